@@ -1,0 +1,1 @@
+"""Which nodes and edges matter most."""

@@ -1,0 +1,1 @@
+"""How to get from one node to another."""

@@ -1,0 +1,1 @@
+"""Which nodes are alike, or likely to be joined."""

@@ -1,0 +1,123 @@
+"""The array types of the engine, and the few moves between NumPy and Polars that everything needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Indices = NDArray[np.uint32]  # unsigned, which spares Numba its check for negative indexes
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+MISSING = 2**32 - 1  # the index of nothing
+NO_INDICES: Indices = np.empty(0, np.uint32)
+
+
+def indices(start: int, stop: int) -> Indices:
+    return np.arange(start, stop, dtype=np.uint32)
+
+
+def indices_of(mask: Mask) -> Indices:
+    return np.flatnonzero(mask).astype(np.uint32)
+
+
+def plain(values: Array) -> Indices:
+    """Return indices as a contiguous, writable array. Numba would compile a kernel again for any other form."""
+    return np.require(values, np.uint32, ["C", "W"])
+
+
+def is_ascending(values: Array) -> bool:
+    """Tell whether each value is greater than the one before."""
+    return len(values) < 2 or bool((values[1:] > values[:-1]).all())
+
+
+def is_consecutive(values: Array) -> bool:
+    return len(values) > 0 and int(values[-1]) - int(values[0]) == len(values) - 1 and is_ascending(values)
+
+
+def distinct(values: Array) -> Array:
+    """Return the distinct values, ascending. A sort is several times faster than the hashing in `np.unique`."""
+    if is_ascending(values):
+        return values
+    values = np.sort(values)
+    return values[np.concatenate(([True], values[1:] != values[:-1]))]
+
+
+def slots_in(ascending: Array, wanted: Array) -> Indices:
+    """Return where each wanted value stands in an ascending array, or MISSING."""
+    if not len(ascending):
+        return np.full(len(wanted), MISSING, np.uint32)
+    slots = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1).astype(np.uint32)
+    slots[ascending[slots] != wanted] = MISSING
+    return slots
+
+
+def take(values: pl.Series, rows: Array) -> pl.Series:
+    """Gather rows; one past the end, such as MISSING, gives null."""
+    if is_consecutive(rows) and rows[-1] < len(values):
+        return values.slice(int(rows[0]), len(rows))
+    wanted = pl.Series(rows.astype(np.uint32, copy=False))
+    if not len(rows) or rows.max() < len(values):
+        return values[wanted]  # unlike `gather`, indexing does not start Polars' query engine
+    return values.gather(wanted, null_on_oob=True)
+
+
+def nulls(count: int, dtype: pl.DataType | type[pl.DataType] = pl.Null) -> pl.Series:
+    return pl.Series("", [None], dtype=dtype).new_from_index(0, count)
+
+
+def to_indices(values: pl.Series) -> Indices:
+    """Turn a column of positions into an array in which null is MISSING."""
+    values = values.cast(pl.UInt32)
+    return (values.fill_null(MISSING) if values.null_count() else values).to_numpy()
+
+
+def from_indices(values: Array) -> pl.Series:
+    """The reverse of `to_indices`."""
+    column = pl.Series(values.astype(np.uint32, copy=False))
+    if not len(values) or values.max() != MISSING:
+        return column
+    return keep_where(column, pl.Series(values != MISSING))
+
+
+def lists(members: pl.Series | Array, lengths: Array) -> pl.Series:
+    """Cut a flat column into consecutive lists of the given lengths."""
+    flat = members if isinstance(members, pl.Series) else pl.Series(members)
+    lengths = lengths.astype(np.int64, copy=False)
+    if not len(lengths):
+        return pl.Series("", [], dtype=pl.List(flat.dtype))
+    if lengths[0] > 0 and (lengths == lengths[0]).all() and not flat.dtype.is_nested():
+        return flat.reshape((len(lengths), int(lengths[0]))).cast(pl.List(flat.dtype))
+    cuts = pl.DataFrame({"start": np.cumsum(lengths) - lengths, "length": lengths})
+    return cuts.select(pl.lit(flat.implode()).first().list.slice("start", "length")).to_series()
+
+
+def flatten(column: pl.Series) -> tuple[pl.Series, Ints]:
+    """The reverse of `lists`. A null list has no members."""
+    lengths = column.list.len().fill_null(0).to_numpy().astype(np.int64)
+    return column.explode(empty_as_null=False, keep_nulls=False), lengths
+
+
+def map_members(column: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Apply a function to the members of all lists at once."""
+    members, lengths = flatten(column)
+    return null_like(lists(change(members), lengths), column)
+
+
+def null_like(values: pl.Series, *others: pl.Series) -> pl.Series:
+    """Make null the rows in which any of the other columns is null."""
+    for other in others:
+        if other.null_count():
+            values = keep_where(values, other.is_not_null())
+    return values
+
+
+def keep_where(values: pl.Series, keep: pl.Series) -> pl.Series:
+    """Make null the rows that are not marked true."""
+    return values.zip_with(keep, nulls(1, values.dtype))

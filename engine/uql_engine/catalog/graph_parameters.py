@@ -1,0 +1,136 @@
+"""Parameters that name nodes or properties. Users write names; the algorithm receives indices or columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from uql_engine import arrays
+from uql_engine.arrays import MISSING, Indices
+from uql_engine.catalog.parameters import Param
+from uql_engine.errors import ArgumentError, DataError, UnknownNameError
+from uql_engine.graph.view import GraphView
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nodes(Param):
+    """One or more `_id`s, received as distinct node indices: ascending, or as given with `keep_order`.
+
+    `uuid_name` is a second name under which users give `_uuid`s. With `integers_are_uuids`, an integer is a `_uuid`
+    unless some `_id` in the graph is all digits.
+    """
+
+    uuid_name: str | None = None
+    keep_order: bool = False
+    integers_are_uuids: bool = False
+
+    written_as: ClassVar[Any] = list[str | int]
+    described_as: ClassVar[str] = "a node or a list of nodes"
+
+    def names(self) -> tuple[str, ...]:
+        return (*self.aliases, self.uuid_name) if self.uuid_name else self.aliases
+
+    def bind(self, value: list[str | int], given_as: str, view: GraphView) -> Any:
+        by_uuid = given_as == self.uuid_name
+        if by_uuid and not all(isinstance(node, int) for node in value):
+            raise ArgumentError(f'"{given_as}" takes _uuids, which are integers.')
+        integers = np.array([isinstance(node, int) for node in value], np.bool_)
+        texts = pl.Series([str(node) for node in value], dtype=pl.String)
+        graph = view.snapshot
+        positions = graph.find_ids(texts)
+        if by_uuid or (self.integers_are_uuids and integers.any() and not _has_digit_ids(view)):
+            positions = np.where(integers, graph.nodes.find_uuids(texts.cast(pl.Int64, strict=False)), positions)
+        found = view.node_indices(positions)
+        for index in np.flatnonzero(found == MISSING)[:1]:
+            cause = "is not in the graph" if positions[index] == MISSING else "is left out by the node filter"
+            raise UnknownNameError(f'The node "{value[index]}" in "{given_as}" {cause}.')
+        return _in_order(found) if self.keep_order else arrays.distinct(found)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node(Nodes):
+    """Exactly one node, received as its index."""
+
+    described_as: ClassVar[str] = "one node"
+
+    def bind(self, value: list[str | int], given_as: str, view: GraphView) -> Any:
+        if len(value) != 1:
+            raise ArgumentError(f'"{given_as}" takes one node, not {len(value)}.')
+        return int(super().bind(value, given_as, view)[0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeProperty(Param):
+    """A property name, received as a Polars column with a row per node. `numeric` asks for finite Float64s."""
+
+    numeric: bool = False
+
+    written_as: ClassVar[Any] = str
+    described_as: ClassVar[str] = "a node property"
+
+    def bind(self, value: Any, given_as: str, view: GraphView) -> Any:
+        return view.numbers("node", value) if self.numeric else view.property("node", value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeProperties(NodeProperty):
+    """One or more property names, received as a list of columns."""
+
+    written_as: ClassVar[Any] = list[str]
+    described_as: ClassVar[str] = "a node property or a list of them"
+
+    def bind(self, value: Any, given_as: str, view: GraphView) -> Any:
+        return [NodeProperty.bind(self, name, given_as, view) for name in value]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EdgeProperty(Param):
+    """A property name, received as a Polars column with a row per edge."""
+
+    written_as: ClassVar[Any] = str
+    described_as: ClassVar[str] = "an edge property"
+
+    def bind(self, value: Any, given_as: str, view: GraphView) -> Any:
+        return view.property("edge", value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weight(Param):
+    """Edge properties that weigh the view. It is received as `graph.weights`; `ge` and `gt` bound the weights.
+
+    Several properties are summed or, with `lightest`, the least one counts.
+    """
+
+    lightest: bool = False
+    aliases: tuple[str, ...] = ("edge_schema_property", "edge_weight_property")
+
+    written_as: ClassVar[Any] = list[str]
+    described_as: ClassVar[str] = "a numeric edge property or a list of them"
+
+    def apply(self, names: list[str], given_as: str, view: GraphView) -> GraphView:
+        if not names:
+            raise ArgumentError(f'"{given_as}" takes at least one edge property.')
+        view = view.weighted(tuple(names), lightest=self.lightest)
+        assert view.weights is not None
+        least = view.weights.min(initial=np.inf)
+        if (self.ge is not None and least < self.ge) or (self.gt is not None and least <= self.gt):
+            edge = view.describe("edge", int(view.weights.argmin()))
+            cause = "negative" if least < 0 else "too small"
+            bound = f"at least {self.ge}" if self.gt is None else f"above {self.gt}"
+            raise DataError(f'The weight "{" + ".join(names)}" is {cause} ({least:g}) on {edge}; it must be {bound}.')
+        return view
+
+    def bind(self, value: Any, given_as: str, view: GraphView) -> Any:
+        return view.weights
+
+
+def _has_digit_ids(view: GraphView) -> bool:
+    graph = view.snapshot
+    return bool(graph.ids.text(graph.nodes.live()).str.contains("^[0-9]+$").any())
+
+
+def _in_order(nodes: Indices) -> Indices:
+    return nodes[np.sort(np.unique(nodes, return_index=True)[1])]

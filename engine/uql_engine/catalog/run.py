@@ -1,0 +1,185 @@
+"""Runs an algorithm on a view, and turns its output into the rows that users see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from uql_engine import arrays
+from uql_engine.catalog.declaration import Call
+from uql_engine.catalog.graph_parameters import Weight
+from uql_engine.catalog.shape import ROW, Columns, Output, Ref, Shape
+from uql_engine.errors import DataError
+from uql_engine.graph.paths import EDGE, NODE, PATH, PATH_EDGES, PATH_NODES
+from uql_engine.graph.schema import Kind
+from uql_engine.graph.view import GraphView
+from uql_engine.runtime import current_job
+
+_DTYPES: dict[Any, pl.DataType] = {
+    int: pl.Int64(),
+    float: pl.Float64(),
+    bool: pl.Boolean(),
+    str: pl.String(),
+    list[float]: pl.List(pl.Float64),
+    list[int]: pl.List(pl.Int64),
+    Ref.NODE: pl.UInt32(),
+    Ref.EDGE: pl.UInt32(),
+    Ref.NODE_LIST: pl.List(pl.UInt32),
+    Ref.PATH: PATH,
+}
+
+
+class Run:
+    """One call of an algorithm. Creating it does the work, except for what the algorithm defers."""
+
+    def __init__(self, call: Call, view: GraphView) -> None:
+        self.call, self.shape = call, call.shape
+        self.weight: str | None = None
+        for parameter, given_as, value in call.given.values():
+            if isinstance(parameter.about, Weight):
+                view, self.weight = parameter.about.apply(value, given_as, view), " + ".join(value)
+        self.view = view
+        bound = {name: each.parameter.about.bind(each.value, each.given_as, view) for name, each in call.given.items()}
+        own = call.algorithm.own_parameters
+        self._picked = None if "ids" in own else bound.get("ids")
+        current_job().stage = call.algorithm.name
+        output = call.algorithm.function(view, **{name: value for name, value in bound.items() if name in own})
+        self._output = output if isinstance(output, Output) else Output(output)
+        if "max_iterations" in own:
+            self._warn_if_cut_short()
+
+    @property
+    def direction(self) -> str | None:
+        """The direction in which edges were followed, or None if they played no part."""
+        direction = self.call.values.get("direction", self.shape.direction)
+        return "both" if direction and self.view.topology.symmetric else direction
+
+    @cached_property
+    def stats(self) -> dict[str, Any]:
+        stats = self._output.stats() if callable(self._output.stats) else self._output.stats
+        self._require(self.shape.stats, stats, "statistic")
+        return {
+            name: stats[name].item() if isinstance(stats[name], np.generic) else stats[name]
+            for name in self.shape.stats
+        }
+
+    def batches(self, table: str | None = None) -> Iterator[pl.DataFrame]:
+        """Yield at least one frame of the results, or of another table, as users see them."""
+        for frame in self.indexed_batches(table):
+            yield self._shown(frame, self.shape.table(table))
+
+    def indexed_batches(self, table: str | None = None) -> Iterator[pl.DataFrame]:
+        """Yield the rows that `ids`, `order` and `limit` leave, still in terms of the view's indices."""
+        shape, limit = self.shape.table(table), self.call.values["limit"]
+        frames = self._frames(table)
+        if self._picked is not None and shape.per == "node":
+            frames = (frame.filter(pl.col(ROW).is_in(pl.Series(self._picked).implode())) for frame in frames)
+        if (order := self.call.values["order"] or shape.order) and shape.main_column:
+            frames = iter([_sorted(frames, shape, order == "desc", limit)])
+        for frame in frames:
+            yield frame if limit < 0 else frame.head(limit)
+            if limit >= 0 and (limit := limit - len(frame)) <= 0:
+                return
+
+    def _frames(self, table: str | None) -> Iterator[pl.DataFrame]:
+        shape = self.shape.table(table)
+        rows = self._output.rows if table is None else self._output.tables[table]
+        produced = rows() if callable(rows) else rows
+        empty = True
+        for columns in [produced] if isinstance(produced, Mapping) else produced:
+            current_job().check()
+            empty = False
+            yield self._frame(columns, shape)
+        if empty:
+            yield self._frame({name: [] for name in (ROW, *shape.columns)}, shape)
+
+    def _frame(self, columns: Columns, shape: Shape) -> pl.DataFrame:
+        self._require(shape.columns, columns, "column")
+        typed = [_typed(name, columns[name], kind) for name, kind in shape.columns.items()]
+        if shape.per:
+            count = self.view.node_count if shape.per == "node" else self.view.edge_count
+            typed.insert(0, _typed(ROW, columns[ROW] if ROW in columns else arrays.indices(0, count), Ref.NODE))
+        for column in typed:
+            if len(column) != len(typed[0]):
+                name = self.call.algorithm.name
+                raise DataError(f'{name} gave {len(column)} values of "{column.name}" for {len(typed[0])} rows.')
+        return pl.DataFrame(typed)
+
+    def _shown(self, frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
+        view = self.view
+
+        def uuids(indices: pl.Series, kind: Kind = "node") -> pl.Series:
+            return view.uuids(kind, arrays.to_indices(indices))
+
+        def ids(indices: pl.Series) -> pl.Series:
+            return view.ids(arrays.to_indices(indices))
+
+        shown = []
+        if shape.per == "node":
+            shown += [uuids(frame[ROW]), ids(frame[ROW])]
+        elif shape.per == "edge":
+            starts, ends = (pl.Series(side[frame[ROW].to_numpy()]) for side in (view.sources, view.targets))
+            shown += [uuids(frame[ROW], "edge"), uuids(starts), ids(starts), uuids(ends), ids(ends)]
+        for name, kind in shape.columns.items():
+            column = frame[name]
+            if kind is Ref.NODE:
+                shown += [uuids(column), ids(column)]
+            elif kind is Ref.NODE_LIST:
+                members, lengths = arrays.flatten(column)
+                shown += [arrays.lists(uuids(members), lengths), arrays.lists(ids(members), lengths)]
+            else:
+                shown.append(uuids(column, "edge") if kind is Ref.EDGE else self._placed(column))
+        return pl.DataFrame([column.alias(name) for name, column in zip(shape.shown_columns, shown, strict=True)])
+
+    def _placed(self, column: pl.Series) -> pl.Series:
+        """Restate paths in the snapshot's positions."""
+        view = self.view
+        if column.dtype != PATH or (view.chosen_nodes is None and view.chosen_edges is None):
+            return column
+        nodes, edges = column.struct.unnest()
+        nodes = arrays.map_members(nodes, lambda flat: pl.Series(view.positions("node", flat.to_numpy())).cast(NODE))
+        edges = arrays.map_members(edges, lambda flat: pl.Series(view.positions("edge", flat.to_numpy())).cast(EDGE))
+        return pl.DataFrame({PATH_NODES: nodes, PATH_EDGES: edges}).to_struct()
+
+    def _require(self, declared: Any, produced: Mapping[str, Any], what: str) -> None:
+        for name in declared:
+            if name not in produced:
+                raise DataError(f'{self.call.algorithm.name} declares the {what} "{name}", but did not give it.')
+
+    def _warn_if_cut_short(self) -> None:
+        most = self.call.values["max_iterations"]
+        if self.stats.get("converged") is False and self.stats.get("iterations", most) >= most:
+            name = self.call.algorithm.name
+            current_job().warn(f"{name} stopped at max_iterations ({most}) before it converged.")
+
+
+def _typed(name: str, values: Any, kind: Any) -> pl.Series:
+    if kind in (Ref.NODE, Ref.EDGE) and isinstance(values, np.ndarray):
+        return arrays.from_indices(values).alias(name)
+    column = values.alias(name) if isinstance(values, pl.Series) else pl.Series(name, values, strict=False)
+    return column if kind is object else column.cast(_DTYPES[kind])
+
+
+def _sorted(frames: Iterator[pl.DataFrame], shape: Shape, descending: bool, limit: int) -> pl.DataFrame:
+    """Sort by the main value, nulls last. With a limit, only the best rows so far are kept."""
+    main = shape.main_column
+    assert main is not None
+    keys, directions = ([main, ROW], [descending, False]) if shape.per else ([main], [descending])
+
+    def in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
+        return pl.concat(parts).sort(keys, descending=directions, nulls_last=True, maintain_order=True)
+
+    if limit < 0:
+        return in_order(list(frames))
+    best: list[pl.DataFrame] = []
+    for frame in frames:
+        values = frame[main]
+        if 0 < limit < len(values) - values.null_count() and values.dtype.is_numeric():
+            last = values.top_k(limit).min() if descending else values.bottom_k(limit).max()
+            frame = frame.filter(values >= last if descending else values <= last)
+        best = [in_order([*best, frame]).head(limit)]
+    return best[0]

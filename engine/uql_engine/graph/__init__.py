@@ -1,0 +1,1 @@
+"""Immutable graph snapshots, and the views of them that searches and algorithms read."""

@@ -1,0 +1,174 @@
+"""One value per position, stored so that a small write costs what it changes."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isqrt
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from uql_engine.arrays import MISSING, Array, Indices, distinct, indices, is_ascending, is_consecutive, slots_in, take
+
+_SPARSE_BELOW = 0.25  # share of its span that a layer must fill to be stored without positions
+_ROWS_PER_PROBE = 300  # a hash join passes over this many rows in the time of one binary search
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Values for the consecutive positions from `start`, or for the ascending `positions`."""
+
+    values: pl.Series
+    start: int = 0
+    positions: Indices | None = None
+
+    @classmethod
+    def of(cls, positions: Indices, values: pl.Series) -> Layer:
+        """Of repeated positions, the last wins."""
+        if is_consecutive(positions):
+            return cls(values, int(positions[0]))
+        if not is_ascending(positions):
+            order = np.argsort(positions, kind="stable")
+            positions = positions[order]
+            last = np.append(positions[1:] != positions[:-1], True)
+            return cls.of(positions[last], take(values, order[last]))
+        return cls(values, 0, positions)
+
+    def covered(self) -> Indices:
+        return indices(self.start, self.start + len(self.values)) if self.positions is None else self.positions
+
+    def slots(self, positions: Indices) -> Indices:
+        """Return each position's row in `values`; for one not covered, something past the end."""
+        if self.positions is not None:
+            return slots_in(self.positions, positions)
+        return positions - np.uint32(self.start) if self.start else positions
+
+    def under(self, newer: Layer) -> Layer:
+        """Merge with a layer that overrides this one."""
+        if not len(newer.values) or not len(self.values):
+            return self if len(self.values) else newer
+        both = pl.concat([self.values, newer.values], rechunk=True)
+        if self.positions is None and newer.positions is None and newer.start == self.start + len(self.values):
+            return Layer(both, self.start)
+        old, new = self.covered(), newer.covered()
+        first, last = int(min(old[0], new[0])), int(max(old[-1], new[-1]))
+        dense = len(both) >= _SPARSE_BELOW * (last - first + 1)
+        merged = Layer(both, first) if dense else Layer(both, 0, distinct(np.concatenate((old, new))))
+        rows = np.full(last - first + 1 if merged.positions is None else len(merged.positions), MISSING, np.uint32)
+        rows[merged.slots(old)] = indices(0, len(old))
+        rows[merged.slots(new)] = indices(len(old), len(both))
+        return replace(merged, values=take(both, rows))
+
+    @cached_property
+    def order(self) -> Indices:
+        """The rows by ascending value, equal values in row order: the index of a key column."""
+        frame = self.values.alias("key").to_frame().with_row_index()
+        return frame.sort("key", maintain_order=True)["index"].to_numpy()
+
+    def find(self, keys: pl.Series) -> Indices:
+        """Return the last position that holds each key, or MISSING."""
+        if len(keys) <= 16 + len(self.values) // _ROWS_PER_PROBE:
+            rows = np.array([self._search(key) for key in keys.to_list()], np.int64)
+        else:
+            wanted = keys.alias("key").to_frame().with_row_index("probe")
+            pairs = wanted.join(self.values.alias("key").to_frame().with_row_index("row"), on="key")
+            rows = np.full(len(keys), -1, np.int64)
+            np.maximum.at(rows, pairs["probe"].to_numpy(), pairs["row"].to_numpy().astype(np.int64))
+        found = rows + self.start if self.positions is None else np.append(self.positions, MISSING)[rows]
+        return np.where(rows < 0, MISSING, found).astype(np.uint32)
+
+    def _search(self, key: Any) -> int:
+        if key is None or not len(self.values):
+            return -1
+        order, value_at = self.order.data, self.values.__getitem__
+        after = bisect_right(order, key, key=value_at)
+        return order[after - 1] if after and value_at(order[after - 1]) == key else -1
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A large base layer under a small one of recent writes. Positions that neither covers are null."""
+
+    base: Layer
+    recent: Layer | None = None
+
+    @classmethod
+    def of(cls, values: pl.Series) -> Self:
+        return cls(Layer(values))
+
+    @classmethod
+    def empty(cls, dtype: pl.DataType | type[pl.DataType]) -> Self:
+        return cls.of(pl.Series("", [], dtype=dtype))
+
+    @property
+    def dtype(self) -> pl.DataType:
+        return self.base.values.dtype
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return (self.base,) if self.recent is None else (self.base, self.recent)
+
+    def take(self, positions: Indices) -> pl.Series:
+        values = take(self.base.values, self.base.slots(positions))
+        if self.recent is None:
+            return values
+        slots = self.recent.slots(positions)
+        overridden = slots < len(self.recent.values)
+        if not overridden.any():
+            return values
+        return take(self.recent.values, slots).zip_with(pl.Series(overridden), values)
+
+    def with_values(self, positions: Indices, values: pl.Series) -> Column:
+        if not len(positions):
+            return self
+        written = Layer.of(positions, values)
+        recent = written if self.recent is None else self.recent.under(written)
+        # A write costs the size of the recent layer and a merge that of the base: a square root balances them.
+        if len(recent.values) <= 4 * isqrt(len(self.base.values)) < len(self.base.values) // 4:
+            return Column(self.base, recent)
+        return Column(self.base.under(recent))
+
+    def find(self, keys: pl.Series) -> Indices:
+        """Return the last position that holds each key, or MISSING. For columns that are only appended to."""
+        found = self.base.find(keys)
+        if self.recent is None:
+            return found
+        newer = self.recent.find(keys)
+        return np.where(newer == MISSING, found, newer)
+
+    def cast(self, dtype: pl.DataType | type[pl.DataType]) -> Column:
+        return Column(*(replace(layer, values=layer.values.cast(dtype)) for layer in self.layers))
+
+    def renumbered(self, new_positions: Indices) -> Column:
+        """Move each value to the new position of its old one, and drop it where that is MISSING."""
+        merged = self.base if self.recent is None else self.base.under(self.recent)
+        moved = new_positions[merged.covered()]
+        kept = moved != MISSING
+        return Column(Layer.of(moved[kept], merged.values.filter(pl.Series(kept))))
+
+
+class Growable:
+    """An immutable array whose appends share one buffer, so that each costs only what it adds."""
+
+    def __init__(self, values: Array, buffer: Array | None = None, unclaimed: list[int] | None = None) -> None:
+        self.values = values
+        self._buffer = values if buffer is None else buffer
+        self._unclaimed = [len(values)] if unclaimed is None else unclaimed  # where the buffer's free room starts
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def extended(self, more: Array) -> Growable:
+        old, new = len(self.values), len(self.values) + len(more)
+        if not old or old == new:
+            return self if old else Growable(more.astype(self.values.dtype, copy=False))
+        buffer, unclaimed = self._buffer, self._unclaimed
+        if unclaimed[0] != old or new > len(buffer):  # full, or another snapshot has appended here
+            buffer, unclaimed = np.empty(new + new // 8 + 64, self.values.dtype), [old]
+            buffer[:old] = self.values
+        unclaimed[0] = new
+        buffer[old:new] = more
+        return Growable(buffer[:new], buffer, unclaimed)

@@ -1,0 +1,92 @@
+"""The arcs at given nodes, for searches: a stored adjacency, plus the edges added and less those deleted since."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from uql_engine import arrays
+from uql_engine.arrays import MISSING, Indices, Ints, Mask
+from uql_engine.graph.topology import Adjacency, Direction, Topology
+from uql_engine.runtime import kernel
+
+
+class Arcs(NamedTuple):
+    """Arc i leaves the node that stood at `origins[i]` in the request, and reaches `nodes[i]` by `edges[i]`."""
+
+    origins: Indices
+    edges: Indices
+    nodes: Indices
+
+    def where(self, keep: Mask | Indices) -> Arcs:
+        return Arcs(self.origins[keep], self.edges[keep], self.nodes[keep])
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """`base` covers the first edge positions. `recent` covers the rest, over the nodes listed in `recent_nodes`."""
+
+    base: Topology
+    recent: Topology | None
+    recent_nodes: Indices
+    dead_edges: Mask | None
+
+    def degrees(self, nodes: Indices, direction: Direction) -> Ints:
+        """Count the arcs at each node, those of deleted edges included."""
+        counts = _lengths(self.base.adjacency(direction), nodes)
+        if self.recent is None:
+            return counts
+        return counts + _lengths(self.recent.adjacency(direction), arrays.slots_in(self.recent_nodes, nodes))
+
+    def arcs(self, nodes: Indices, direction: Direction) -> Arcs:
+        """List the arcs at each node, in the order of the nodes. A self-loop comes once; MISSING has none."""
+        arcs = _listed(self.base.adjacency(direction), nodes)
+        if self.recent is not None:
+            added = _listed(self.recent.adjacency(direction), arrays.slots_in(self.recent_nodes, nodes))
+            if len(added.origins):
+                added = Arcs(added.origins, added.edges + len(self.base.sources), self.recent_nodes[added.nodes])
+                places = arcs.origins.searchsorted(added.origins, side="right")
+                arcs = Arcs(*(np.insert(old, places, new) for old, new in zip(arcs, added, strict=True)))
+        return arcs if self.dead_edges is None else arcs.where(~self.dead_edges[arcs.edges])
+
+
+def _lengths(adjacency: Adjacency, nodes: Indices) -> Ints:
+    if not len(nodes) or nodes.max() < len(adjacency.degrees):
+        return adjacency.degrees[nodes]
+    known = nodes < len(adjacency.degrees)
+    lengths = np.zeros(len(nodes), np.int64)
+    lengths[known] = adjacency.degrees[nodes[known]]
+    return lengths
+
+
+def _listed(adjacency: Adjacency, nodes: Indices) -> Arcs:
+    total = int(_lengths(adjacency, nodes).sum())
+    arcs = Arcs(np.empty(total, np.uint32), np.empty(total, np.uint32), np.empty(total, np.uint32))
+    if total:
+        nodes = arrays.plain(nodes)
+        _copy_arcs.sized(total + len(nodes))(nodes, adjacency.offsets, adjacency.edges, adjacency.targets, *arcs)
+    return arcs
+
+
+@kernel
+def _copy_arcs(
+    nodes: Indices,
+    offsets: Indices,
+    edges: Indices,
+    targets: Indices,
+    found_origins: Indices,
+    found_edges: Indices,
+    found_nodes: Indices,
+) -> None:
+    filled = 0
+    for origin in range(len(nodes)):
+        node = nodes[origin]
+        if node == MISSING or node + 1 >= len(offsets):
+            continue
+        for arc in range(offsets[node], offsets[node + 1]):
+            found_origins[filled] = origin
+            found_edges[filled] = edges[arc]
+            found_nodes[filled] = targets[arc]
+            filled += 1

@@ -1,0 +1,78 @@
+"""Processor instructions for kernels. Each has a Python body for the uncompiled tier."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from uql_engine.arrays import Array
+from uql_engine.runtime.kernel import Kernel, P, R
+
+
+class _Intrinsic(Kernel[P, R]):
+    def __init__(self, function: Callable[P, R], definition: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._definition = definition
+
+    def _make_dispatcher(self) -> Any:
+        from numba.extending import intrinsic
+
+        return intrinsic(self._definition)
+
+
+def _compiled_as(definition: Callable[..., Any]) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    return lambda function: _Intrinsic(function, definition)
+
+
+def _bit_count(word_type: Any, instruction: Callable[[Any, Any], Any]) -> Any:
+    from numba import types
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return context.cast(builder, instruction(builder, arguments[0]), word_type, types.int64)
+
+    return types.int64(word_type), generate
+
+
+def _ctpop(_: Any, word: Any) -> Any:
+    return _bit_count(word, lambda builder, value: builder.ctpop(value))
+
+
+def _cttz(_: Any, word: Any) -> Any:
+    from llvmlite import ir
+
+    return _bit_count(word, lambda builder, value: builder.cttz(value, ir.Constant(ir.IntType(1), 1)))
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
+        int32 = ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        instruction = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        for_reading, keep_close, data_cache = int32(0), int32(3), int32(1)
+        builder.call(instruction, [builder.bitcast(address, cgutils.voidptr_t), for_reading, keep_close, data_cache])
+        return context.get_dummy_value()
+
+    return types.void(array, index), generate
+
+
+@_compiled_as(_ctpop)
+def count_ones(word: Any) -> int:
+    """Count the set bits of an unsigned integer."""
+    return int(word).bit_count()
+
+
+@_compiled_as(_cttz)
+def trailing_zeros(word: Any) -> int:
+    """Return the index of the lowest set bit of an unsigned integer that is not 0."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+@_compiled_as(_prefetch)
+def prefetch(array: Array, index: Any) -> None:
+    """Start to fetch an item of a contiguous array, by its flat index, into the cache. Any index is safe."""

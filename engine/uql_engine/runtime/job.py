@@ -1,0 +1,63 @@
+"""One statement's link to whoever runs it: thread count, progress, warnings and cancelling."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from uql_engine.errors import CancelledError
+
+
+class Progress(NamedTuple):
+    """How far a stage of the work has come. `total` is None where it is not known."""
+
+    stage: str
+    done: float = 0
+    total: float | None = None
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass
+class Job:
+    """Code inside `with job:` finds it through `current_job()`."""
+
+    threads: int = field(default_factory=available_threads)
+    on_progress: Callable[[Progress], None] | None = None
+    warnings: list[str] = field(default_factory=list)
+    stage: str = "working"
+    cancelled: bool = False
+
+    def __enter__(self) -> Self:
+        self._token = _current.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _current.reset(self._token)
+
+    def check(self) -> None:
+        """Raise if the job has been cancelled."""
+        if self.cancelled:
+            raise CancelledError("The work was stopped.")
+
+    def report(self, done: float = 0, total: float | None = None, stage: str | None = None) -> None:
+        """Tell the user how far the work is. This is also a point at which it can be cancelled."""
+        self.check()
+        if self.on_progress is not None:
+            self.on_progress(Progress(stage or self.stage, done, total))
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+
+_current: ContextVar[Job] = ContextVar("uql_job")
+
+
+def current_job() -> Job:
+    return _current.get(None) or Job()
