@@ -1,0 +1,83 @@
+"""Sums the weight of a node's arcs by the label at their far end, in time that does not grow with the label count."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from uql_engine.algorithms.community._modularity import safe_weights, weight_at
+from uql_engine.arrays import Floats, Indices
+from uql_engine.catalog import GraphView
+from uql_engine.graph.topology import Adjacency, Memo
+from uql_engine.runtime import inline_kernel, prefetch
+
+_ARCS_PER_CACHE_LINE = 16
+
+
+class Links(NamedTuple):
+    """Node v's arcs are `starts[v]:stops[v]`. Their weights are above 0, or an empty array if all are 1."""
+
+    starts: Indices
+    stops: Indices
+    targets: Indices
+    weights: Floats
+
+
+class Tally(NamedTuple):
+    """`met` lists the labels that have a total. Whoever fills a tally sets those totals back to 0."""
+
+    totals: Floats
+    met: Indices
+
+
+def with_positive_weights(graph: GraphView) -> GraphView:
+    """Make the weights safe, and leave out those of 0: a tally takes a total of 0 for a label that it has not met."""
+    if graph.weights is None:
+        return graph
+    if (weights := safe_weights(graph.weights)) is not graph.weights:
+        graph = replace(graph, weights=weights, arc_weight_memo=Memo())
+    return graph.where_edges(weights > 0)
+
+
+def links_of(graph: GraphView, adjacency: Adjacency) -> Links:
+    offsets, weights = adjacency.offsets, graph.arc_weights(adjacency)
+    return Links(offsets[:-1], offsets[1:], adjacency.targets, np.empty(0) if weights is None else weights)
+
+
+def empty_tally(label_count: int) -> Tally:
+    return Tally(np.zeros(label_count), np.empty(label_count + 1, np.uint32))
+
+
+@inline_kernel
+def add_weight(tally: Tally, met_count: int, label: int, weight: float) -> int:
+    """Add to a label's total, and return the new `met_count`. There is no branch, as none could be predicted."""
+    total = tally.totals[label]
+    tally.totals[label] = total + weight
+    tally.met[np.uint32(met_count)] = label
+    return met_count + int(total == 0)
+
+
+@inline_kernel
+def add_links(tally: Tally, met_count: int, links: Links, node: int, labels: Indices) -> int:
+    for arc in range(links.starts[node], links.stops[node]):
+        met_count = add_weight(tally, met_count, labels[links.targets[arc]], weight_at(links.weights, arc))
+    return met_count
+
+
+@inline_kernel
+def clear(tally: Tally, met_count: int) -> None:
+    for slot in range(met_count):
+        tally.totals[tally.met[slot]] = 0.0
+
+
+@inline_kernel
+def prefetch_links(links: Links, nodes: Indices, position: int) -> None:
+    """Fetch the arcs of the nodes that come a little after `position`."""
+    last = len(nodes) - 1
+    prefetch(links.starts, nodes[min(position + 12, last)])
+    first_arc = links.starts[nodes[min(position + 4, last)]]
+    prefetch(links.targets, first_arc)
+    prefetch(links.targets, first_arc + _ARCS_PER_CACHE_LINE)
+    prefetch(links.weights, first_arc)
