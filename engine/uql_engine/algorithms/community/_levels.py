@@ -62,7 +62,7 @@ class Level:
     @classmethod
     def of(cls, graph: GraphView, gamma: float, direction: Direction, self_loops: int) -> Level:
         graph = with_positive_weights(graph)
-        links = links_of(graph, graph.adjacency("both", loops=0))
+        links = links_of(graph.adjacency("both", loops=0), graph)
         inside, leaving, entering = community_weights(graph, arrays.indices(0, graph.node_count), direction, self_loops)
         if direction == "both":
             strengths = ((inside + leaving) / 2)[:, None].copy()
@@ -79,18 +79,8 @@ class Level:
         return len(self.strengths)
 
     @cached_property
-    def degrees(self) -> Indices:
-        return self.links.stops - self.links.starts
-
-    @cached_property
     def work(self) -> int:
-        return _PASSES * (self.node_count + int(self.degrees.sum()))
-
-    def load_before(self, nodes: Indices) -> Ints:
-        """Return the running total of arcs along a list of nodes, from 0."""
-        load = np.zeros(len(nodes) + 1, np.int64)
-        np.cumsum(self.degrees.take(nodes), out=load[1:])
-        return load
+        return _PASSES * (self.node_count + int(self.links.degrees.sum()))
 
     def volumes(self, labels: Indices, count: int) -> Floats:
         """Sum the strengths by label."""
@@ -99,7 +89,7 @@ class Level:
 
     def shuffled(self, random: np.random.Generator) -> Indices:
         """Return the nodes that have links, in random order. Many nodes move in blocks, to keep reads sequential."""
-        linked = arrays.indices_of(self.degrees > 0)
+        linked = arrays.indices_of(self.links.degrees > 0)
         size = len(linked) // _SHUFFLED_BLOCKS + 1
         whole = len(linked) // size * size
         blocks = linked[:whole].reshape(-1, size)
@@ -111,7 +101,7 @@ class Level:
         count = 2 * self.node_count  # the upper half is a spare community for each node
         state = (communities, self.volumes(communities, count), np.ones(self.node_count, np.bool_))
         arguments = (order, self.links, self.strengths, self.penalty, *state, empty_tally(count))
-        bounds = split_by_load(self.load_before(order), 4_000_000)
+        bounds = split_by_load(self.links.load_before(order), 4_000_000)
         sweeps = 0
         while sweeps != most_sweeps:
             gain = sum(run_ranges(_move_nodes, bounds, *arguments, work=self.work, serial=True)) / self.total
@@ -124,7 +114,7 @@ class Level:
         """Make one node of each group. They must be numbered from 0 without gaps."""
         count = label_count(groups)
         offsets, members = members_by_label(groups, count)
-        load = self.load_before(members)[offsets]
+        load = self.links.load_before(members)[offsets]
         room = np.concatenate(([0], np.cumsum(np.minimum(np.diff(load), count))))
         links = Links(*(np.empty(size, np.uint32) for size in (count, count, room[-1])), np.empty(room[-1]))
         arguments = (offsets, members, self.links, groups, room, links)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uql_engine.algorithms.community._modularity import safe_weights, weight_at
-from uql_engine.arrays import Floats, Indices
+from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.catalog import GraphView
 from uql_engine.graph.topology import Adjacency, Memo
 from uql_engine.runtime import inline_kernel, prefetch
@@ -17,12 +17,22 @@ _ARCS_PER_CACHE_LINE = 16
 
 
 class Links(NamedTuple):
-    """Node v's arcs are `starts[v]:stops[v]`. Their weights are above 0, or an empty array if all are 1."""
+    """Node v's arcs are `starts[v]:stops[v]`. `weights` is empty if all are 1."""
 
     starts: Indices
     stops: Indices
     targets: Indices
     weights: Floats
+
+    @property
+    def degrees(self) -> Indices:
+        return self.stops - self.starts
+
+    def load_before(self, nodes: Indices) -> Ints:
+        """Return the running total of arcs along a list of nodes, from 0."""
+        load = np.zeros(len(nodes) + 1, np.int64)
+        np.cumsum(self.degrees.take(nodes), out=load[1:])
+        return load
 
 
 class Tally(NamedTuple):
@@ -41,8 +51,8 @@ def with_positive_weights(graph: GraphView) -> GraphView:
     return graph.where_edges(weights > 0)
 
 
-def links_of(graph: GraphView, adjacency: Adjacency) -> Links:
-    offsets, weights = adjacency.offsets, graph.arc_weights(adjacency)
+def links_of(adjacency: Adjacency, weighed_by: GraphView | None = None) -> Links:
+    offsets, weights = adjacency.offsets, None if weighed_by is None else weighed_by.arc_weights(adjacency)
     return Links(offsets[:-1], offsets[1:], adjacency.targets, np.empty(0) if weights is None else weights)
 
 

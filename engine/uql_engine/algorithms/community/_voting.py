@@ -1,0 +1,191 @@
+"""What `lpa` and `hanp` share: the starting labels, the order of the votes, their winner and the statistics.
+
+No two nodes of one colour are neighbours, so a colour class can vote on many threads and still give one result
+(Cordasco and Gargano, 2010). After the first round, only nodes that heard of a change vote again.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from itertools import pairwise
+from threading import get_ident
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from uql_engine import arrays
+from uql_engine.algorithms._partition import label_count, members_by_label
+from uql_engine.algorithms.community._coloring import greedy_colors
+from uql_engine.algorithms.community._labels import Labels, nulls_apart
+from uql_engine.algorithms.community._modularity import modularity_of
+from uql_engine.algorithms.community._tally import Links, Tally, empty_tally, links_of, with_positive_weights
+from uql_engine.arrays import MISSING, Array, Floats, Indices, Mask
+from uql_engine.catalog import GraphView, NodeProperty, Param
+from uql_engine.graph.topology import REVERSE, Direction
+from uql_engine.runtime import inline_kernel, run_ranges, split_by_load
+from uql_engine.runtime.kernel import Kernel
+from uql_engine.runtime.random import random_bits, seed_key
+
+LabelProperty = Annotated[
+    pl.Series | None, NodeProperty("The starting labels: numbers, text or _id. Unset, each node's _uuid.")
+]
+FixedRounds = Annotated[
+    int | None, Param("Run exactly this many rounds, all nodes at once, with ties to the smallest label.", ge=1)
+]
+Heard = Annotated[Direction, Param("Hear the nodes that point here (in), those pointed to (out), or both.")]
+Changes = tuple[int, float]  # how many nodes changed their labels, and how far their values drifted
+STATS = ("label_count", "modularity", "iterations", "converged")
+
+_TIE = 1e-12  # relative: sums that differ by less may differ only in the order of their terms
+_LAST_RANK = np.uint64(2**64 - 1)
+_RANGE_LOAD = 100_000
+_ROUNDS = 10  # about how often a run reads each arc
+
+
+class Ballot(NamedTuple):
+    """What a voting kernel needs. A node hears along its `links`, and is heard by the far ends of its `listeners`."""
+
+    voters: Indices
+    links: Links
+    listeners: Links
+    awake: Mask
+    at_once: bool
+
+
+class Election:
+    """The rounds of one run. With `loop_num` all nodes vote at once, and otherwise one colour class after another."""
+
+    def __init__(
+        self, graph: GraphView, labels: pl.Series | None, direction: Direction, loop_num: int | None, seed: int
+    ) -> None:
+        self._graph, self._loop_num, self._seed = graph, loop_num, seed
+        self.labels = (
+            Labels(arrays.indices(0, graph.node_count), graph.uuids()) if labels is None else Labels.of(labels)
+        )
+        graph = with_positive_weights(graph)
+        if not (labelled := self.labels.codes != MISSING).all():
+            graph = graph.where_edges(labelled[graph.sources] & labelled[graph.targets])
+        loops = 2 if direction == "both" or graph.topology.symmetric else 1
+        links = links_of(graph.adjacency(direction, loops), graph)
+        if loop_num is None:
+            listeners = links_of(graph.adjacency(REVERSE[direction], loops))
+            self._class_offsets, voters = graph.derived("color classes", lambda: _color_classes(graph, loops))
+        else:
+            voters, listeners = arrays.indices(0, graph.node_count), links
+            self._class_offsets = np.array([0, graph.node_count], np.uint32)
+        self.ballot = Ballot(voters, links, listeners, np.ones(graph.node_count, np.bool_), loop_num is not None)
+
+    def weigh_voices(self, voices: Floats) -> None:
+        """Multiply the weight of each link by the voice of the node that is heard over it."""
+        links = self.ballot.links
+        weights = voices.take(links.targets)
+        if len(links.weights):
+            weights *= links.weights
+        self.ballot = self.ballot._replace(links=links._replace(weights=weights))
+
+    def hold(
+        self,
+        vote: Kernel[..., Changes],
+        state: tuple[Array, ...],
+        *settings: Any,
+        most_rounds: int,
+        most_drift: float,
+        width: int = 1,
+    ) -> dict[str, Any]:
+        """Run rounds until no label changes and values drift by at most `most_drift`. Return the statistics.
+
+        `vote(start, stop, ballot, key, *old state, *new state, *settings, tally)` updates `state`, whose first array
+        holds `width` labels for each node. Fixed rounds end early only where nothing can change any more.
+        """
+        ballot = self.ballot
+        work = _ROUNDS * width * (len(ballot.voters) + len(ballot.links.targets))
+        # A label whose total is 0 is met anew, so a node can meet as many labels as it has links.
+        tally_size = max(len(self.labels.values), int(ballot.links.degrees.max(initial=0)))
+        tally_of_thread = cache(lambda _: (empty_tally(tally_size),))
+        classes = self._ranges_by_class(_RANGE_LOAD // width**2)
+        rounds, converged = 0, False
+        for rounds in range(1, (self._loop_num or most_rounds) + 1):
+            old = tuple(array.copy() for array in state) if ballot.at_once else state
+            arguments = (ballot, seed_key(self._seed + (rounds << 32)), *old, *state, *settings)
+            changes = [
+                change
+                for bounds in classes
+                for change in run_ranges(
+                    vote, bounds, *arguments, scratch=lambda: tally_of_thread(get_ident()), work=work
+                )
+            ]
+            relabelled, drift = np.reshape(changes, (-1, 2)).sum(axis=0)
+            converged = bool(relabelled == 0 and drift <= most_drift)
+            if converged and (drift == 0 or not ballot.at_once):
+                break
+        labels, count = state[0].ravel(), len(self.labels.values)
+        return {
+            "label_count": np.count_nonzero(np.bincount(labels[labels != MISSING])),
+            "modularity": modularity_of(self._graph, nulls_apart(labels[::width], count)),
+            "iterations": self._loop_num or rounds,
+            "converged": converged,
+        }
+
+    def _ranges_by_class(self, load: int) -> list[list[int]]:
+        before = self.ballot.links.load_before(self.ballot.voters)
+        return [
+            [start + bound for bound in split_by_load(before[start : stop + 1] - before[start], load)]
+            for start, stop in pairwise(self._class_offsets.tolist())
+        ]
+
+
+def _color_classes(graph: GraphView, loops: int) -> tuple[Indices, Indices]:
+    """Return where each colour starts, and the nodes by colour."""
+    colors = greedy_colors(links_of(graph.adjacency("both", loops)), arrays.indices(0, graph.node_count))
+    return members_by_label(colors, label_count(colors))
+
+
+@inline_kernel
+def awake_voters(ballot: Ballot, start: int, stop: int) -> Indices:
+    """Return the nodes of a range that must vote, and put them to sleep."""
+    nodes = np.empty(stop - start, np.uint32)
+    count = 0
+    for position in range(start, stop):
+        node = ballot.voters[position]
+        nodes[count] = node
+        if ballot.awake[node]:
+            ballot.awake[node] = ballot.at_once
+            count += 1
+    return nodes[:count]
+
+
+@inline_kernel
+def wake_listeners(ballot: Ballot, node: int) -> None:
+    if not ballot.at_once:
+        for arc in range(ballot.listeners.starts[node], ballot.listeners.stops[node]):
+            ballot.awake[ballot.listeners.targets[arc]] = True
+
+
+@inline_kernel
+def outweighs(total: float, other: float) -> bool:
+    return total - _TIE * abs(total) > other
+
+
+@inline_kernel
+def winner(tally: Tally, met_count: int, held: int, floor: float, at_once: bool, key: np.uint64) -> np.uint32:
+    """Return the heaviest label, or MISSING if none weighs more than `floor`.
+
+    A tie goes to the smallest label when all vote at once; otherwise to the label `held`, or else to a random one.
+    """
+    most = floor
+    for slot in range(met_count):
+        total = tally.totals[tally.met[slot]]
+        most = total if total > most else most
+    if most == floor:
+        return np.uint32(MISSING)
+    if not at_once and not outweighs(most, tally.totals[held]):
+        return np.uint32(held)
+    best, best_rank = np.uint32(MISSING), _LAST_RANK
+    for slot in range(met_count):
+        label = tally.met[slot]
+        if not outweighs(most, tally.totals[label]):
+            rank = np.uint64(label) if at_once else random_bits(key, label)
+            if rank <= best_rank:
+                best, best_rank = label, rank
+    return best
