@@ -1,0 +1,112 @@
+"""Weak and strong components, each in O(n + m).
+
+Weak ones come from union-find over the edge list, so they need no adjacency. As in Afforest (Sutton et al., 2018), a
+sample of the edges forms the large components, and all threads then discard the edges that lie inside one.
+Strong ones come from Tarjan's search (1972), with an explicit stack.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from uql_engine import arrays
+from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
+from uql_engine.arrays import MISSING, Array, Indices, Ints
+from uql_engine.graph.topology import Topology
+from uql_engine.runtime import kernel, prefetch, run_ranges, split_evenly
+
+_SAMPLED_EDGES_PER_NODE = 1.5
+
+
+def weak_components(topology: Topology) -> Indices:
+    """Label each node with the lowest node of its component."""
+    sets, starts, ends = DisjointSets(topology.node_count), topology.sources, topology.targets
+    stride = int(len(starts) / (_SAMPLED_EDGES_PER_NODE * topology.node_count + 1))
+    if stride > 1:
+        sets.join(starts[::stride].copy(), ends[::stride].copy())
+        rest = edges_between(sets.roots(), starts, ends)
+        starts, ends = starts.take(rest), ends.take(rest)
+    sets.join(starts, ends)
+    return sets.roots()
+
+
+def strong_components(topology: Topology) -> Indices:
+    """Number the components from 0 in topological order: no arc leads to a lower number."""
+    node_count, adjacency = topology.node_count, topology.adjacency("out")
+    marks = np.zeros(node_count, np.uint32)
+    counters = np.array([0, 0, 0, MISSING])
+    stacks = (np.empty((node_count, 3), np.uint32), np.empty(node_count, np.uint32))
+    roots = arrays.indices(0, node_count)
+    bounds = split_evenly(2 * node_count, 500_000)
+    run_ranges(_search, bounds, adjacency.offsets, adjacency.targets, roots, marks, *stacks, counters, serial=True)
+    return marks - marks.min(initial=MISSING)
+
+
+def lowest_members(labels: Indices) -> Indices:
+    """Replace labels below the node count by the lowest node that has each."""
+    lowest = np.empty(len(labels), np.uint32)
+    _find_lowest(labels, np.full(len(labels), MISSING, np.uint32), lowest)
+    return lowest
+
+
+def component_statistics(labels: Indices) -> tuple[int, int]:
+    """Return the number of components and the size of the largest."""
+    sizes = np.bincount(labels)
+    return int(np.count_nonzero(sizes)), int(sizes.max(initial=0))
+
+
+@kernel
+def _find_lowest(labels: Indices, lowest_by_label: Indices, lowest: Indices) -> None:
+    for node in range(len(labels)):
+        lowest[node] = lowest_by_label[labels[node]] = min(lowest_by_label[labels[node]], node)
+
+
+@kernel
+def _search(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    targets: Indices,
+    roots: Indices,
+    marks: Indices,
+    path: Array,
+    unassigned: Indices,
+    counters: Ints,
+) -> None:
+    """Take steps `start` to `stop`, each of which enters or leaves one node.
+
+    A node's mark is 0 until it is entered, then its place in `unassigned` from 1, and at last its component's label.
+    Labels count down from MISSING, so they are above every place. A row of `path` holds a node, its next arc, and
+    the lowest mark that it is known to reach.
+    """
+    depth, unassigned_count, next_root, label = counters[0], counters[1], counters[2], counters[3]
+    for _ in range(start, stop):
+        if depth == 0:
+            while marks[roots[next_root]]:
+                next_root += 1
+            child = roots[next_root]
+        else:
+            node, arc, lowest = path[depth - 1, 0], np.int64(path[depth - 1, 1]), path[depth - 1, 2]
+            last_arc = offsets[node + 1]
+            while arc < last_arc and marks[targets[arc]]:
+                lowest = min(lowest, marks[targets[arc]])
+                arc += 1
+            if arc == last_arc:
+                depth -= 1
+                if lowest < marks[node]:
+                    path[depth - 1, 2] = min(path[depth - 1, 2], lowest)
+                    continue
+                while unassigned_count >= lowest:
+                    unassigned_count -= 1
+                    marks[unassigned[unassigned_count]] = label
+                label -= 1
+                continue
+            child = targets[arc]
+            path[depth - 1, 1], path[depth - 1, 2] = arc + 1, lowest
+        prefetch(targets, offsets[child])
+        unassigned[unassigned_count] = child
+        unassigned_count += 1
+        marks[child] = unassigned_count
+        path[depth, 0], path[depth, 1], path[depth, 2] = child, offsets[child], unassigned_count
+        depth += 1
+    counters[0], counters[1], counters[2], counters[3] = depth, unassigned_count, next_root, label
