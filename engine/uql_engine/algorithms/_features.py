@@ -40,7 +40,7 @@ def features(graph: GraphView, columns: list[pl.Series]) -> Features:
     if not missing.any():
         return Features(matrix, np.full(graph.node_count, matrix.shape[1] > 0))
     matrix[missing] = 0.0
-    return Features(matrix, ~missing.any(axis=1))
+    return Features(matrix, missing.sum(axis=1) == 0)
 
 
 def unit_rows(matrix: Floats) -> Floats:

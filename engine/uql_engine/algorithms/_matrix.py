@@ -1,0 +1,98 @@
+"""A graph as a sparse matrix that multiplies vectors on all threads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from uql_engine.arrays import Floats, Indices
+from uql_engine.catalog import GraphView
+from uql_engine.graph.topology import Direction
+from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load, split_evenly
+from uql_engine.runtime.ranges import Bounds
+
+_FEWEST_PRODUCTS = 10  # how often a matrix is used at least, for the choice between Python and compiled loops
+_RANGE_LOAD = 250_000
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """A square matrix by rows. Entries in the same place add up, and each is 1 where `weights` is empty."""
+
+    offsets: Indices
+    columns: Indices
+    weights: Floats = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(cls, graph: GraphView, direction: Direction, loops: int = 1) -> Matrix:
+        """Row v holds the arcs that leave v (`out`), enter it (`in`) or both. It is kept with the edges."""
+        adjacency = graph.adjacency(direction, loops)
+        if (weights := graph.arc_weights(adjacency)) is None:
+            return graph.derived(("matrix", adjacency), lambda: cls(adjacency.offsets, adjacency.targets))
+        return graph.arc_weight_memo(("matrix", adjacency), lambda: cls(adjacency.offsets, adjacency.targets, weights))
+
+    @property
+    def arrays(self) -> tuple[Indices, Indices, Floats]:
+        return self.offsets, self.columns, self.weights
+
+    @property
+    def row_count(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def size(self) -> int:
+        return self.row_count + len(self.columns)
+
+    @cached_property
+    def column_sums(self) -> Floats:
+        sums = np.zeros(self.row_count)
+        bounds = split_evenly(len(self.columns), 4_000_000)
+        run_ranges(_add_to_columns, bounds, self.columns, self.weights, sums, serial=True)
+        return sums
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        """Ranges of rows that take about equally long to multiply: a row costs as much as a few entries."""
+        load = self.offsets + 4 * np.arange(self.row_count + 1)
+        range_count = max(1, round(int(load[-1]) / _RANGE_LOAD / 2 + 0.3) * 2)
+        return split_by_load(load, int(load[-1]) // range_count + 1)
+
+    def moderated(self) -> Matrix:
+        """Rescale extreme weights, for scores that do not depend on their unit."""
+        largest = self.weights.max(initial=0.0)
+        return self if largest == 0 or 1e-2 <= largest <= 1e50 else replace(self, weights=self.weights / largest)
+
+    def __matmul__(self, vector: Floats) -> Floats:
+        product = np.empty(self.row_count)
+        run_ranges(_multiply, self.bounds, *self.arrays, vector, product, work=self.size * _FEWEST_PRODUCTS)
+        return product
+
+
+def divide(amount: Floats | float, divisors: Floats) -> Floats:
+    """Divide, with 0 where the divisor is 0."""
+    with np.errstate(over="ignore"):
+        return amount * (divisors != 0) / (divisors + (divisors == 0))
+
+
+@inline_kernel
+def row_product(row: int, offsets: Indices, columns: Indices, weights: Floats, vector: Floats) -> float:
+    total = 0.0
+    for arc in range(offsets[row], offsets[row + 1]):
+        total += vector[columns[arc]] * weights[arc] if len(weights) else vector[columns[arc]]
+    return total
+
+
+@kernel
+def _multiply(
+    start: int, stop: int, offsets: Indices, columns: Indices, weights: Floats, vector: Floats, product: Floats
+) -> None:
+    for row in range(start, stop):
+        product[row] = row_product(row, offsets, columns, weights, vector)
+
+
+@kernel
+def _add_to_columns(start: int, stop: int, columns: Indices, weights: Floats, sums: Floats) -> None:
+    for arc in range(start, stop):
+        sums[columns[arc]] += weights[arc] if len(weights) else 1.0

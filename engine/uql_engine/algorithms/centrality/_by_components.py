@@ -1,0 +1,94 @@
+"""Solves x = base + links · (gain × x) one strong component at a time, each after those that feed it.
+
+A node on no cycle is final after one visit, and a small component is swept (Gauss-Seidel) while it is in the cache.
+Sparse directed graphs are mostly made of these, and are also where power iteration is slowest.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uql_engine.algorithms._matrix import Matrix, row_product
+from uql_engine.algorithms.centrality._power import Outcome, Stopping
+from uql_engine.algorithms.connectivity._components import strong_components
+from uql_engine.arrays import Floats, Indices, Ints
+from uql_engine.catalog import GraphView
+from uql_engine.graph.topology import Direction
+from uql_engine.runtime import kernel, run_ranges, split_by_load
+
+_MOST_EDGES_PER_NODE = 3  # denser graphs nearly always have one giant component, so the search would be wasted
+_LARGEST_COMPONENT = 200_000  # one thread sweeps a component, and cannot be interrupted
+
+
+class Schedule(NamedTuple):
+    """Component c is `nodes[starts[c]:starts[c + 1]]`, and draws on no later one."""
+
+    starts: Ints
+    nodes: Indices
+    has_loops: bool
+
+
+def schedule(graph: GraphView, direction: Direction) -> Schedule | None:
+    """Order the nodes for a flow in `direction`, or return None if large components make that useless."""
+    topology = graph.topology
+    if direction == "both" or topology.symmetric or graph.edge_count > _MOST_EDGES_PER_NODE * graph.node_count:
+        return None
+
+    def build() -> Schedule | None:
+        labels = strong_components(topology)
+        labels = labels if direction == "out" else labels.max() - labels
+        sizes = np.bincount(labels)
+        if sizes.max() > min(graph.node_count // 2, _LARGEST_COMPONENT):
+            return None
+        keyed = labels.astype(np.int64) << 32 | np.arange(graph.node_count)  # sorts several times faster than argsort
+        keyed.sort()
+        return Schedule(np.concatenate(([0], sizes.cumsum())), keyed.astype(np.uint32), topology.has_loops)
+
+    return graph.derived(("component schedule", direction), build)
+
+
+def solve_in_order(order: Schedule, links: Matrix, gain: Floats, base: Floats | float, stopping: Stopping) -> Outcome:
+    """Sweeps count as rounds, those of the slowest component. One round is left for the caller to check the result."""
+    scores, shares = np.zeros(links.row_count), np.zeros(links.row_count)
+    equation = (*links.arrays, gain, np.full(links.row_count, base))
+    limits = (stopping.tolerance, stopping.max_iterations - 1)
+    bounds = split_by_load(order.starts, 50_000)
+    sweeps = run_ranges(_sweep, bounds, *order, *equation, *limits, scores, shares, work=links.size * 10, serial=True)
+    return Outcome(scores, max(sweeps))
+
+
+@kernel
+def _sweep(
+    first: int,
+    last: int,
+    starts: Ints,
+    nodes: Indices,
+    has_loops: bool,
+    offsets: Indices,
+    columns: Indices,
+    weights: Floats,
+    gain: Floats,
+    base: Floats,
+    tolerance: float,
+    max_sweeps: int,
+    scores: Floats,
+    shares: Floats,
+) -> int:
+    most_sweeps = 0
+    for component in range(first, last):
+        start, stop = starts[component], starts[component + 1]
+        sweeps, settled = 0, False
+        while not settled and sweeps < max_sweeps:
+            change = total = 0.0
+            for place in range(start, stop):
+                node = nodes[place]
+                score = base[node] + row_product(node, offsets, columns, weights, shares)
+                change += abs(score - scores[node])
+                total += score
+                scores[node], shares[node] = score, score * gain[node]
+            sweeps += 1
+            settled = (stop - start == 1 and not has_loops) or not change > tolerance * total
+        most_sweeps = max(most_sweeps, sweeps)
+    return most_sweeps

@@ -1,0 +1,154 @@
+"""Power iteration: repeats a round until the scores settle.
+
+Where a round is linear, the limit can be estimated from the last few: reduced rank extrapolation (Eddy, 1979) finds
+the mix of them that changes least. That about halves the rounds and treats all nodes alike, so ties stay exact.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from uql_engine.algorithms._matrix import Matrix
+from uql_engine.arrays import Floats
+from uql_engine.catalog import Param, Shape
+from uql_engine.errors import DataError
+from uql_engine.graph.topology import Direction
+from uql_engine.runtime import kernel, run_ranges, split_evenly
+
+ITERATION_STATS = ("iterations", "converged")
+RANK_SHAPE = Shape({"rank": float}, stats=ITERATION_STATS)
+DrawsOn = Annotated[Direction, Param("A node draws on those that point to it (in), that it points to (out), or both.")]
+MaxLoops = Annotated[int, Param("Stop after this many rounds, with a warning.", ge=1, aliases=("max_loop_num",))]
+
+_SHORTCUT_SIZE = 50_000
+_SHORTCUT_ROUNDS = 100
+_MIXED_ROUNDS = 6
+_RANGE_SIZE = 65_536
+
+
+class Outcome(NamedTuple):
+    scores: Floats
+    iterations: int = 0
+    converged: bool = False
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        return {"iterations": self.iterations, "converged": self.converged}
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """When an iteration ends. With `exact`, it runs all its rounds even if the scores have settled."""
+
+    max_iterations: int
+    tolerance: float
+    max_change: float = 0.0
+    exact: bool = False
+
+    def allows_shortcuts(self, matrix: Matrix) -> bool:
+        """Tell whether a faster method may choose the scores that a round starts from.
+
+        Not where the user counts rounds, and not on small graphs, where there is nothing to gain.
+        """
+        counts_rounds = self.exact or self.max_iterations < _SHORTCUT_ROUNDS or not self.tolerance or self.max_change
+        return not counts_rounds and matrix.size >= _SHORTCUT_SIZE
+
+    def has_settled(self, old: Floats, new: Floats) -> bool:
+        """Compare two rounds. Each row of a two-dimensional array must settle on its own."""
+        totals = new.sum(axis=-1)
+        if not np.isfinite(totals).all():
+            raise DataError("The scores overflow: the weights or parameters are too large, or too far apart.")
+        change = new - old
+        np.abs(change, out=change)
+        if self.max_change and change.max(initial=0.0) < self.max_change:
+            return True
+        return bool((change.sum(axis=-1) <= self.tolerance * totals).all())
+
+
+def iterate(
+    step: Callable[[Floats], Floats], start: Outcome, stopping: Stopping, *, extrapolate: bool = False
+) -> Outcome:
+    """Repeat `step`, which returns new scores of 0 or more. The rounds that `start` has taken count as done."""
+    scores, iterations, converged = start
+    trail = _Trail(len(scores)) if extrapolate else None
+    with np.errstate(over="ignore", invalid="ignore"):  # `has_settled` reports these
+        while iterations < stopping.max_iterations and (stopping.exact or not converged):
+            previous = trail.next_start(scores) if trail else scores
+            scores = step(previous)
+            iterations += 1
+            converged = stopping.has_settled(previous, scores)
+    return Outcome(scores, iterations, converged)
+
+
+def dot(first: Floats, second: Floats) -> float:
+    """BLAS would sum in an order that depends on its threads, and they would compete with ours."""
+    return float(np.einsum("i,i->", first, second))
+
+
+def scale_to_unit(scores: Floats) -> Floats:
+    """Scale in place to Euclidean length 1. Zeros stay so."""
+    if length := math.sqrt(dot(scores, scores)):
+        scores /= length
+    return scores
+
+
+class _Trail:
+    """The scores of the rounds since the last extrapolation."""
+
+    def __init__(self, node_count: int) -> None:
+        self._rounds = np.empty((_MIXED_ROUNDS + 1, node_count))
+        self._filled = 0
+
+    def next_start(self, scores: Floats) -> Floats:
+        if self._filled == _MIXED_ROUNDS:
+            self._rounds[-1] = scores
+            scores, self._filled = self._extrapolated(scores), 0
+        self._rounds[self._filled] = scores
+        self._filled += 1
+        return scores
+
+    def _extrapolated(self, latest: Floats) -> Floats:
+        bounds = split_evenly(len(latest), _RANGE_SIZE)
+        products = np.sum(run_ranges(_change_products, bounds, self._rounds), axis=0)
+        products += np.tril(products, -1).T
+        lengths = np.sqrt(products.diagonal())
+        cosines = products / np.outer(lengths, lengths) + 1e-13 * np.eye(_MIXED_ROUNDS)
+        if not np.isfinite(cosines).all():
+            return latest
+        mix = np.linalg.lstsq(cosines, 1 / lengths, rcond=1e-15)[0] / lengths
+        mixed = np.empty_like(latest)
+        mixed_change, latest_change = np.sum(run_ranges(_mix, bounds, self._rounds, mix / mix.sum(), mixed), axis=0)
+        # Least squares can raise the summed change, on long chains for one. Plain rounds never do.
+        return mixed if mixed_change < latest_change else latest
+
+
+@kernel
+def _change_products(start: int, stop: int, rounds: Floats) -> Floats:
+    """Return the lower triangle of the dot products between the changes that the rounds made."""
+    products, changes = np.zeros((_MIXED_ROUNDS, _MIXED_ROUNDS)), np.zeros(_MIXED_ROUNDS)
+    for node in range(np.uint32(start), np.uint32(stop)):
+        for late in range(_MIXED_ROUNDS):
+            changes[late] = rounds[late + 1, node] - rounds[late, node]
+            for early in range(late + 1):
+                products[late, early] += changes[late] * changes[early]
+    return products
+
+
+@kernel
+def _mix(start: int, stop: int, rounds: Floats, mix: Floats, mixed: Floats) -> tuple[float, float]:
+    """Mix the rounds' results. Return the summed change that led to the mix, and that of the latest round."""
+    mixed_change = latest_change = 0.0
+    for node in range(np.uint32(start), np.uint32(stop)):
+        before = after = 0.0
+        for place in range(_MIXED_ROUNDS):
+            before += mix[place] * rounds[place, node]
+            after += mix[place] * rounds[place + 1, node]
+        mixed[node] = max(after, 0.0)
+        mixed_change += abs(after - before)
+        latest_change += abs(rounds[_MIXED_ROUNDS, node] - rounds[_MIXED_ROUNDS - 1, node])
+    return mixed_change, latest_change
