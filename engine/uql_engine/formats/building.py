@@ -1,0 +1,207 @@
+"""Adds records to a graph as nodes or edges."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from uql_engine import arrays
+from uql_engine.arrays import MISSING, Indices, Ints
+from uql_engine.errors import DataError
+from uql_engine.formats.cells import Spelling, convert
+from uql_engine.formats.groups import Group, rows_by_schema, typed_groups, with_groups, with_schema_names
+from uql_engine.formats.headings import DIRECTED, FROM, FROM_UUID, ID, SCHEMA, TO, TO_UUID, UUID
+from uql_engine.formats.merging import merged
+from uql_engine.formats.numbering import number_ends
+from uql_engine.formats.options import LoadOptions
+from uql_engine.formats.records import Records
+from uql_engine.formats.report import LoadReport, counted, shown
+from uql_engine.graph.column import Column
+from uql_engine.graph.elements import Elements
+from uql_engine.graph.ids import as_integers
+from uql_engine.graph.schema import DEFAULT
+from uql_engine.graph.snapshot import Graph
+from uql_engine.graph.topology import Memo
+
+
+def add_nodes(graph: Graph, records: Records, schema: str, report: LoadReport) -> Graph:
+    """Append a node for each record, or fill in the placeholder that has its id."""
+    records = _with_new_ids(graph, with_schema_names(records, schema, report), report)
+    records = _with_free_uuids(records, graph.nodes, graph.find_ids(records.keys[ID]), report)
+    records, groups = typed_groups(records, graph.nodes, schema, report)
+    ids, uuids = records.keys[ID], _uuids(records)
+    positions = graph.find_ids(ids).copy()
+    new, filled = arrays.indices_of(positions == MISSING), arrays.indices_of(positions != MISSING)
+    nodes = graph.nodes
+    for group in groups:
+        nodes = nodes if group.schema in nodes.schemas else nodes.with_schema(group.schema)
+    if len(filled):
+        marks = graph.placeholders.with_values(positions[filled], arrays.nulls(len(filled), pl.Boolean))
+        graph = replace(graph, placeholders=marks, derived=Memo(), search_base=list(graph.search_base))
+        nodes = nodes if uuids is None else _with_uuids(nodes, positions[filled], uuids[filled])
+    positions[new] = arrays.indices(nodes.size, nodes.size + len(new))
+    new_uuids = None if uuids is None else uuids[new]
+    graph = graph.with_elements(nodes).with_nodes(groups[0].schema, arrays.take(ids, new), new_uuids)
+    report.nodes += len(new)
+    report.filled += len(filled)
+    _name_schemas(groups, report)
+    return graph.with_elements(with_groups(graph.nodes, groups, positions))
+
+
+def add_edges(
+    graph: Graph, records: Records, schema: str, directed: bool | None, options: LoadOptions, report: LoadReport
+) -> Graph:
+    """Append an edge for each record. `directed` is what the source says, if anything; the option overrides it."""
+    records = with_schema_names(records, schema, report)
+    if FROM_UUID in records.keys or not options.create_nodes:
+        records = _with_known_ends(graph, records, report)
+    records = _with_free_uuids(records, graph.edges, None, report)
+    records, directions = _directions(records, schema, directed, options, report)
+    edges = graph.edges
+    for name, direction in directions.items():
+        edges = _with_edge_schema(edges, name, direction)
+    records, groups = typed_groups(records, edges, schema, report)
+    graph, sources, targets = _with_ends(graph.with_elements(edges), records, report)
+    uuids = _uuids(records)
+    if options.dedup:
+        groups = [merged(group, edges.schema(group.schema), sources, targets, options.dedup) for group in groups]
+        kept = np.sort(np.concatenate([group.rows for group in groups]))
+        groups = [
+            replace(group, rows=arrays.slots_in(kept, group.among(arrays.indices(0, len(records))))) for group in groups
+        ]
+        sources, targets, uuids = sources[kept], targets[kept], None if uuids is None else uuids[kept]
+        report.merged += len(records) - len(kept)
+    graph = graph.with_edges(groups[0].schema, sources, targets, uuids)
+    report.edges += len(sources)
+    kinds = {edges.schema(group.schema).directed for group in groups}
+    report.directed = kinds.pop() if len(kinds) == 1 else None
+    _name_schemas(groups, report)
+    if len(groups) == 1 and not groups[0].properties:
+        return graph
+    return graph.with_elements(with_groups(graph.edges, groups, arrays.indices(edges.size, graph.edges.size)))
+
+
+def _name_schemas(groups: list[Group], report: LoadReport) -> None:
+    report.schemas += [group.schema for group in groups if group.schema not in report.schemas]
+
+
+def _with_new_ids(graph: Graph, records: Records, report: LoadReport) -> Records:
+    ids = records.keys[ID]
+
+    def repeated(row: int) -> str:
+        return f"the id {shown(ids[row])} was given before, at {first_places.place(ids.index_of(ids[row]) or 0)}."
+
+    first_places = records
+    records = records.without(~ids.is_first_distinct(), repeated, report)
+    left = records.keys[ID]
+    if len(left) > 1 and str(left[-1]).lower() in ("total", "totals", "sum", "grand total"):
+        report.warn(
+            f"{records.place(len(left) - 1)}: {shown(left[-1])} was loaded as a node, but may be a row of totals."
+        )
+    positions = graph.find_ids(left)
+    taken = (positions != MISSING) & ~graph.placeholders.take(positions).fill_null(False).to_numpy()
+    return records.without(taken, lambda row: f"a node with the _id {shown(left[row])} already exists.", report)
+
+
+def _uuids(records: Records) -> Ints | None:
+    return records.keys[UUID].to_numpy() if UUID in records.keys and len(records) else None
+
+
+def _with_free_uuids(records: Records, elements: Elements, filled: Indices | None, report: LoadReport) -> Records:
+    """Check a `_uuid` column. The placeholders at `filled` are about to give up theirs."""
+    if UUID not in records.keys:
+        return records
+    given = records.keys[UUID]
+    uuids = as_integers(given)
+    holders = elements.find_uuids(uuids)
+    invalid = ~(uuids > 0).fill_null(False).to_numpy()
+    in_use = (holders != MISSING) & (True if filled is None else ~np.isin(holders, filled))
+
+    def fault(row: int) -> str:
+        cause = "is not a positive integer" if invalid[row] else "is in use"
+        return (
+            f'the _uuid {shown(given[row] or "")} {cause}. To number the {elements.kind}s afresh, add ignore: "_uuid".'
+        )
+
+    bad = invalid | in_use | ~uuids.is_first_distinct().to_numpy()
+    return replace(records, keys={**records.keys, UUID: uuids}).without(bad, fault, report)
+
+
+def _with_uuids(nodes: Elements, positions: Indices, uuids: Ints) -> Elements:
+    every = nodes.uuids(arrays.indices(0, nodes.size)).to_numpy().copy()
+    every[nodes.deleted] = 0
+    every[positions] = uuids
+    live = every[nodes.live()]
+    if len(live) > len(arrays.distinct(live)):
+        raise DataError('A _uuid is in use by a node whose row was skipped. Add ignore: "_uuid".')
+    column = Column.of(pl.Series(every))
+    return replace(nodes, uuid_column=column, uuids_ascend=arrays.is_ascending(live), highest_uuid=int(live.max()))
+
+
+def _with_known_ends(graph: Graph, records: Records, report: LoadReport) -> Records:
+    """Refuse edges that name a node which does not exist, and turn ends given by `_uuid` into ids."""
+    for by_id, by_uuid in ((FROM, FROM_UUID), (TO, TO_UUID)):
+        key, given = (UUID, records.keys[by_uuid]) if by_uuid in records.keys else (ID, records.keys[by_id])
+        found = graph.nodes.find_uuids(as_integers(given)) if key == UUID else graph.find_ids(given)
+        records = replace(records, keys={**records.keys, by_id: graph.ids.column.take(found)})
+
+        def fault(row: int, key: str = key, given: pl.Series = given) -> str:
+            return f"no node has the {key} {shown(given[row])}."
+
+        records = records.without(found == MISSING, fault, report)
+    return records
+
+
+def _with_ends(graph: Graph, records: Records, report: LoadReport) -> tuple[Graph, Indices, Indices]:
+    """Return the graph with a placeholder for each new end, and the positions of the starts and the ends."""
+    ids, sources, targets = number_ends(records.keys[FROM], records.keys[TO])
+    positions = graph.find_ids(ids).copy() if graph.nodes.size else np.full(len(ids), MISSING, np.uint32)
+    new = arrays.indices_of(positions == MISSING)
+    positions[new] = arrays.indices(graph.nodes.size, graph.nodes.size + len(new))
+    if graph.nodes.count and len(new) and not graph.placeholders.take(graph.nodes.live(0, 1)).any():
+        report.note(f"The edges name {counted(len(new), 'node')} not loaded before, such as {shown(ids[int(new[0])])}.")
+    graph = graph.with_nodes(DEFAULT, arrays.take(ids, new), placeholders=True)
+    report.nodes += len(new)
+    if len(positions) and not (positions[0] == 0 and arrays.is_consecutive(positions)):
+        sources, targets = positions.take(sources), positions.take(targets)
+    return graph, sources, targets
+
+
+def _directions(
+    records: Records, schema: str, stated: bool | None, options: LoadOptions, report: LoadReport
+) -> tuple[Records, dict[str, bool | None]]:
+    """Return the direction of each schema's edges. Where a schema's are of both kinds, it is split in two."""
+    if options.directed is not None or DIRECTED not in records.keys or not len(records):
+        direction = stated if options.directed is None else options.directed
+        return records, dict.fromkeys(rows_by_schema(records, schema), direction)
+    cells = records.keys[DIRECTED]
+    marks, unfit = convert(cells, "bool", Spelling())
+    records = replace(records, keys={**records.keys, DIRECTED: marks.fill_null(stated is not False)})
+    records = records.without(unfit, lambda row: f"{DIRECTED} is true or false, not {shown(cells[row])}.", report)
+    names = records.keys.get(SCHEMA, pl.Series([schema]).new_from_index(0, len(records)))
+    frame = pl.DataFrame({"name": names, "directed": records.keys[DIRECTED]})
+    name, directed = pl.col("name"), pl.col("directed")
+    frame = frame.with_columns(
+        name=pl.when(~directed & directed.any().over(name)).then(name + "_undirected").otherwise(name)
+    )
+    if not frame["name"].equals(names):
+        report.note("A schema has one direction, so the undirected edges went into a schema of their own.")
+    directions = dict(frame.unique(maintain_order=True).rows()) or {schema: stated}
+    return replace(records, keys={**records.keys, SCHEMA: frame["name"]}), directions
+
+
+def _with_edge_schema(edges: Elements, name: str, directed: bool | None) -> Elements:
+    if name not in edges.schemas:
+        return edges.with_schema(name, directed=directed is not False)
+    schema = edges.schema(name)
+    if directed is None or directed == schema.directed:
+        return edges
+    if len(edges.members(schema)):
+        held, loaded = ("directed", "undirected") if schema.directed else ("undirected", "directed")
+        raise DataError(
+            f"@{name} holds {held} edges, and these are {loaded}. "
+            f"Load them into another schema, or add directed: {str(schema.directed).lower()}."
+        )
+    return edges.with_changed_schema(name, replace(schema, directed=directed))

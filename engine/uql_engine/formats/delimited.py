@@ -1,0 +1,245 @@
+"""Reads CSV and its relatives: finds the separator, the comments and the table's first row, then the columns."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from uql_engine import arrays
+from uql_engine.errors import DataError, FileError, LimitError
+from uql_engine.formats.header import Cells, Reading, first_table_row, is_blank, is_header, is_value, names_keys
+from uql_engine.formats.headings import FROM, ID, TO
+from uql_engine.formats.report import counted, shown
+from uql_engine.formats.sources import read_utf8
+from uql_engine.formats.splitting import WHITESPACE, split_regular, split_rows
+from uql_engine.formats.table import Network, Table
+from uql_engine.formats.writing import FORMULA
+from uql_engine.graph.ids import as_integers
+
+MOST_COLUMNS = 10_000
+_SAMPLE_ROWS = 200
+_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
+_SEPARATOR_HINT = re.compile(rb'"?sep=([^\w"\r\n])"?\r?\n')  # a first line that Excel reads and writes
+_PLAIN_COMMENT = r"^\s*(?:[#%]+(?:\s|$)|##|%%)"
+_DECIMAL_COMMA = re.compile(r"[-+]?[\d. \u00a0\u202f]*,\d+(?:[eE][-+]?\d+)?")
+
+
+def read_delimited(path: Path, reading: Reading) -> Table:
+    data, options = _read_lines(path, reading), reading.options
+    hint = _SEPARATOR_HINT.match(data)
+    skipped = max(options.skip or 0, bool(hint))
+    start = _after_lines(data, 0, skipped)
+    sample = data[start : _sample_end(data, start)]
+    separator = options.separator or (hint[1].decode() if hint else _find_separator(sample, path, reading))
+    rows = _without_comments(split_rows(sample, separator, skipped + 1), path, reading, at_top=True)
+    top = first_table_row(rows["cells"].to_list(), reading)
+    if top == rows.height:
+        raise FileError(f'"{path}" holds no rows.')
+    line, text, first, misquoted = rows.select("line", "text", "cells", "misquoted").row(top)
+    if misquoted:
+        raise DataError(f"{path}, line {line}: {_misquoted(text)}")
+    if len(first) > MOST_COLUMNS:
+        raise LimitError(f"{path}, line {line}: a table has at most {MOST_COLUMNS:,} columns.")
+    body_line = line + text.count("\n") + 1
+    body_start = _after_lines(data, start, body_line - skipped - 1)
+    columns, lines = _read_body(data, body_start, body_line, separator, rows[top:], path, reading)
+    if not options.raw and b"'" in data:
+        first, *columns = (_without_formula_guards(cells) for cells in (pl.Series(first, dtype=pl.String), *columns))
+    reading.report.layout["separator"] = separator
+    table = table_under(rows[:top], line, list(first), columns, lines, str(path), reading)
+    return replace(table, decimal={",": ".", ";": None}.get(separator, "."))
+
+
+def table_under(
+    above: pl.DataFrame,
+    line: int,
+    first: Cells,
+    body: list[pl.Series],
+    body_lines: Callable[[int], int],
+    origin: str,
+    reading: Reading,
+    unit: str = "line",
+) -> Table:
+    """Make a table of its first row, which is on `line`, and the columns below. `above` holds any rows before it."""
+    has_header = is_header(first, body, f"{origin}, {unit} {line}", reading)
+    reading.report.layout.setdefault("header", has_header)
+    rows_above = above.select("line", "text", "cells").rows()
+    set_apart = bool(rows_above) and is_blank(rows_above[-1][2])
+    for number, text, cells in rows_above:
+        if is_blank(cells):
+            continue
+        place = f"{origin}, {unit} {number}"
+        is_prose = not is_value(next(cell for cell in cells if cell))
+        if has_header or (is_prose and (set_apart or is_value(first[0] or ""))):
+            reading.report.note(f"{place}: {shown(text)} was taken for a title.")
+        else:
+            fault = f"{place}: {shown(text)} does not fit the rows below. If it is a title, add skip: {line - 1}."
+            reading.report.reject(np.array([number]), lambda _, fault=fault: fault)  # type: ignore[misc]
+    if has_header:
+        names = [cell or "" for cell in first]
+        return Table(origin, names, body, lambda row: f"{origin}, {unit} {body_lines(row)}", "all")
+    columns = [_prepended(cell, column) for cell, column in zip(first, body, strict=True)]
+    return Table(origin, None, columns, lambda row: f"{origin}, {unit} {body_lines(row - 1) if row else line}", "all")
+
+
+def read_adjacency(path: Path, reading: Reading) -> Network:
+    """Read lines of the form `node neighbour neighbour ...`."""
+    options = reading.options
+    rows = split_rows(_read_lines(path, reading), options.separator or WHITESPACE)
+    rows = _without_comments(rows.filter(pl.col("line") > (options.skip or 0)), path, reading)
+    cells = pl.col("cells").list.drop_nulls()
+    rows = rows.filter(cells.list.len() > 0).select(
+        "line", cells.list.first().alias(FROM), cells.list.slice(1).alias(TO)
+    )
+    edges = rows.explode(TO, empty_as_null=False)
+
+    def table(frame: pl.DataFrame) -> Table:
+        return replace(Table.of(str(path), frame.drop("line")), place=lambda row: f"{path}, line {frame['line'][row]}")
+
+    ids = pl.concat([rows.select("line", pl.col(FROM).alias(ID)), edges.select("line", pl.col(TO).alias(ID))])
+    return Network(table(ids.unique(ID, keep="first", maintain_order=True)), table(edges), directed=True)
+
+
+def _read_lines(path: Path, reading: Reading) -> bytes:
+    data = read_utf8(path, reading.options.encoding)
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
+    return data.rstrip(b"\r\n") if data.endswith((b"\n\n", b"\n\r\n")) else data
+
+
+def _after_lines(data: bytes, start: int, count: int) -> int:
+    for _ in range(count):
+        if not (start := data.find(b"\n", start) + 1):
+            return len(data)
+    return start
+
+
+def _sample_end(data: bytes, start: int) -> int:
+    """Return the end of the first rows, however many comments and empty lines come before them."""
+    preamble = re.compile(rb"(?:[#%][ #%][^\n]*\n|\s*\n)*+").match(data, start)
+    return _after_lines(data, preamble.end() if preamble else start, _SAMPLE_ROWS)
+
+
+def _find_separator(sample: bytes, path: Path, reading: Reading) -> str:
+    """Choose the separator that cuts the most rows into the same number of cells."""
+    fits: dict[str, tuple[bool, float]] = {}
+    cut: dict[str, list[Cells]] = {}
+    for separator in _SEPARATORS:
+        if separator.encode() not in sample and (separator != WHITESPACE or b"\t" not in sample):
+            continue
+        split = split_rows(sample, separator).filter(~pl.col("text").str.contains(_PLAIN_COMMENT), ~pl.col("misquoted"))
+        rows = cut[separator] = [cells for cells in split["cells"].to_list() if not is_blank(cells)]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        named = any(len(cells) > 1 and names_keys(cells, reading) for cells in rows[:3])
+        if widths and (named or (2 * widths.total() >= len(rows) and _may_separate(separator, rows, reading))):
+            fits[separator] = named, max(widths.values())
+    if WHITESPACE in fits and len(fits) > 1 and not _only_numbers_hold(_SEPARATORS[1:-1], cut[WHITESPACE]):
+        del fits[WHITESPACE]  # the spaces are within names, or pad the cells
+    best = [separator for separator, fit in fits.items() if fit == max(fits.values())]
+    if len(best) < 2 or best[0] == "\t":
+        return best[0] if best else ","
+    for separator in best:
+        if _only_numbers_hold([other for other in best if other != separator], cut[separator]):
+            return separator
+    raise DataError(
+        f'{path}: the cells may be separated by "{best[0]}" or by "{best[1]}". Say which, as in separator: "{best[0]}".'
+    )
+
+
+def _may_separate(separator: str, rows: list[Cells], reading: Reading) -> bool:
+    """A list of names such as `Ann Lee` is one column of node ids, not two."""
+    return separator != WHITESPACE or reading.kind != "node" or any(is_value(cell or "") for cell in rows[-1])
+
+
+def _only_numbers_hold(marks: Sequence[str], rows: list[Cells]) -> bool:
+    marked = (cell for cells in rows[1:] or rows for cell in cells if cell and any(mark in cell for mark in marks))
+    return all(_DECIMAL_COMMA.fullmatch(cell) for cell in marked)
+
+
+def _without_comments(rows: pl.DataFrame, path: Path, reading: Reading, *, at_top: bool = False) -> pl.DataFrame:
+    """Drop comment lines. A line such as `#rust,#python` may be one, or a row whose first id starts with the mark."""
+    text, cells = pl.col("text"), pl.col("cells")
+    if (mark := reading.options.comment) is not None:
+        return rows.filter(~text.str.strip_chars_start().str.starts_with(mark)) if mark else rows
+    rows = rows.filter(~text.str.contains(_PLAIN_COMMENT))
+    is_marked = text.str.contains(r"^[#%]")
+    marked, others = rows.filter(is_marked), rows.filter(~is_marked, cells.list.first().is_not_null())
+    if marked.is_empty():
+        return rows
+    kept = at_top and marked["line"][0] == rows["line"][0] and names_keys(marked["cells"][0].to_list(), reading)
+    is_marked &= pl.col("line") != (marked["line"][0] if kept else 0)
+    width = (marked if others.is_empty() else others)["cells"].list.len().mode().max()
+    rows = rows.filter(~is_marked | (cells.list.len() == width))
+    doubtful = rows.filter(is_marked)
+    if doubtful.is_empty() or others.is_empty():
+        return rows
+    if rows.select(cells.list.get(1, null_on_oob=True).str.contains("^[#%]").any()).item():
+        return rows
+    if others.height > 1 and not as_integers(others["cells"].list.first()[1:]).null_count():
+        return rows.filter(~is_marked)
+    line, found = doubtful.select("line", "text").row(0)
+    raise DataError(
+        f"{path}, line {line}: {shown(found)} may be a comment or a row. "
+        f'Add comment: "{found[0]}" to leave such lines out, or comment: "" to load them.'
+    )
+
+
+def _read_body(
+    data: bytes, start: int, line: int, separator: str, sample: pl.DataFrame, path: Path, reading: Reading
+) -> tuple[list[pl.Series], Callable[[int], int]]:
+    """Return the columns below the first row of `sample`, which start at `line`, and the line of each row."""
+    width = len(sample["cells"][0])
+    if sample.height > _SAMPLE_ROWS // 2 and reading.options.comment in (None, "#", "%"):
+        tops = (sample["cells"][1:].list.get(at, null_on_oob=True) for at in range(width))
+        integers = {at for at, top in enumerate(tops) if as_integers(top).null_count() == top.null_count() < len(top)}
+        columns = split_regular(data, start, separator, width, integers)
+        if columns is not None and not _has_blank_row(columns):
+            return columns, lambda row: line + row
+    rows = _without_comments(split_rows(data[start:], separator, line), path, reading)
+    cells = pl.col("cells")
+    rows = rows.filter(cells.list.drop_nulls().list.join("") != "")
+    needed = max((at + 1 for at, cell in enumerate(sample["cells"][0]) if cell is not None), default=0)
+    ragged = (cells.list.len() < needed) | (cells.list.slice(width).list.drop_nulls().list.len() > 0)
+    bad = rows.select(ragged | pl.col("misquoted")).to_series()
+
+    def describe(row: int) -> str:
+        number, text, found, misquoted = rows.select("line", "text", "cells", "misquoted").row(row)
+        fault = f"{shown(text)} has {counted(len(found), 'cell')}, but the first row has {needed}."
+        if separator == WHITESPACE and not misquoted:
+            fault += ' If each line lists a node\'s neighbours, add format: "adjacency".'
+        return f"{path}, line {number}: {_misquoted(text) if misquoted else fault}"
+
+    reading.report.reject(arrays.indices_of(bad.to_numpy()), describe)
+    good = rows.filter(~bad)
+    lines = good["line"]
+    return [good["cells"].list.get(at, null_on_oob=True) for at in range(width)], lambda row: lines[row]
+
+
+def _has_blank_row(columns: list[pl.Series]) -> bool:
+    if not all(column.null_count() or column.dtype == pl.String for column in columns):
+        return False
+    blank = (column.is_null() | (column == "") if column.dtype == pl.String else column.is_null() for column in columns)
+    return bool(pl.select(pl.all_horizontal(blank).any()).item())
+
+
+def _misquoted(text: str) -> str:
+    return f'{shown(text)} has a quote that is not closed at the end of its cell. Within quotes, write " as "".'
+
+
+def _prepended(cell: str | None, column: pl.Series) -> pl.Series:
+    top = pl.Series([cell], dtype=pl.String)
+    if column.dtype == pl.Int64 and as_integers(top).null_count() == top.null_count():
+        return top.cast(pl.Int64).append(column)
+    return top.append(column.cast(pl.String))
+
+
+def _without_formula_guards(cells: pl.Series) -> pl.Series:
+    """Remove the apostrophe that our CSV writer puts before text that a spreadsheet would run."""
+    if cells.dtype != pl.String or not cells.str.starts_with("'").any():
+        return cells
+    return cells.str.strip_prefix("'").zip_with(cells.str.contains(FORMULA), cells)

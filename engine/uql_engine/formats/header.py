@@ -1,0 +1,154 @@
+"""Finds where a table starts among rows of text, and whether its first row is a header or data."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from uql_engine.errors import DataError
+from uql_engine.formats.cells import NULL_WORDS
+from uql_engine.formats.headings import find_ends, find_id, folded, parse_heading
+from uql_engine.formats.options import LoadOptions
+from uql_engine.formats.report import LoadReport, shown
+from uql_engine.graph.schema import Kind
+
+Cells = Sequence[str | None]
+
+MOST_TITLE_ROWS = 20
+_JUDGED_ROWS = 1000
+_ROWS_TO_EXPECT_REPEATS = 30
+_VALUE = re.compile(r"(?i)[-+]?[.,]?\d[\d.,:/ TZe+-]*|true|false|-?inf(?:inity)?|\d{1,2}[ -][a-z]{3,9}[ -]\d{4}.*")
+_COLUMN_WORDS = frozenset(
+    """account actor age airport amount author buyer callee caller category character child cited citing city class
+    code col column company cost count country customer date department description dest destination distance dst edge
+    email employee end entity first followed followee follower following follows friend from gender gene group head id
+    item key kind label left link manager member mentee mentor movie name node object origin page paper parent payee
+    payer person player predicate product protein rating receiver recipient relation relationship right role score
+    second seller sender source src start station status subject supplier tail target team time timestamp title to
+    type user username value vertex weight year""".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the reader of one table needs to know. `kind` is None where the table itself must tell."""
+
+    kind: Kind | None
+    options: LoadOptions
+    report: LoadReport
+
+
+def is_value(cell: str) -> bool:
+    """Tell whether a cell looks like a number, a time or a truth value, which a heading hardly ever does."""
+    return _VALUE.fullmatch(cell) is not None
+
+
+def is_blank(cells: Cells) -> bool:
+    return not any(cells)
+
+
+def names_keys(cells: Cells, reading: Reading) -> bool:
+    """Tell whether a row names the key columns, or declares types, so that it can only be a header."""
+    options = reading.options
+    headings = [parse_heading(cell or "") for cell in cells]
+    names = {folded(heading.name) for heading in headings}
+    wanted = [name for name in (options.src, options.dst, options.id) if isinstance(name, str)]
+    if wanted and not options.columns and all(folded(name) in names for name in wanted):
+        return True
+    if any(heading.text.startswith(("~", ":", "_")) and heading.role for heading in headings):
+        return True
+    if any(cell and is_value(cell) for cell in cells[:2]):
+        return False
+    return None not in find_ends(headings) or (reading.kind != "edge" and find_id(headings) is not None)
+
+
+def first_table_row(rows: Sequence[Cells], reading: Reading) -> int:
+    """Return the index of the header or, without one, of the first row that has the shape of the table's rows."""
+    filled = [at for at, cells in enumerate(rows) if not is_blank(cells)]
+    if not filled or reading.options.skip is not None:
+        return filled[0] if filled else len(rows)
+    widths = Counter(len(rows[at]) for at in reversed(filled))
+    width = widths.most_common(1)[0][0]
+    is_wide = any(sum(map(bool, rows[at])) > 1 for at in filled)
+    candidates = filled[:MOST_TITLE_ROWS]
+    shaped = next((at for at in candidates if len(rows[at]) == width and sum(map(bool, rows[at])) > is_wide), filled[0])
+    if reading.options.header is False:
+        return shaped
+    for at in candidates:
+        if names_keys(rows[at], reading):
+            above = [rows[other] for other in candidates if shaped <= other < at]
+            set_apart = len(above) == 1 and is_blank(rows[at - 1])
+            return at if set_apart or not any(all(cells[:2]) and len(cells) >= width for cells in above) else shaped
+    return shaped
+
+
+def is_header(first: Cells, body: Sequence[pl.Series], place: str, reading: Reading) -> bool:
+    """Weigh the first row against the rest. Raise where the evidence is even, and warn where it is thin."""
+    if reading.options.header is not None:
+        return reading.options.header
+    if names_keys(first, reading) or [folded(cell or "") for cell in first] == [
+        folded(name) for name in reading.options.columns or ()
+    ]:
+        return True
+    cells = {at: cell for at, cell in enumerate(first) if cell and cell.lower() not in NULL_WORDS}
+    samples = {at: body[at].head(_JUDGED_ROWS).drop_nulls().cast(pl.String).to_list() for at in cells}
+    of_values = {at for at, sample in samples.items() if _holds_values(sample)}
+    has_value = any(is_value(cell) for cell in cells.values())
+    stands_out = [at for at in of_values if not is_value(cells[at])]
+    key_count = 1 if reading.kind == "node" else 2
+    if has_value and (len(stands_out) < key_count or not stands_out):
+        return False
+    repeats = _repeats(cells, body, key_count)
+    row = shown(",".join(cell or "" for cell in first))
+    doubt = DataError(f"{place}: {row} may be a header or data. Say which with header: true or header: false.")
+    if stands_out:
+        if repeats or has_value:
+            raise doubt
+        return True
+    if repeats or not cells:
+        return False
+    column_words = [_is_column_word(cell) for cell in cells.values()]
+    if all(column_words) and not any(map(_is_column_word, (text for at in cells for text in samples[at][:20]))):
+        return True
+    unlike = [bool(samples[at]) and _shape(cell) not in map(_shape, samples[at]) for at, cell in cells.items()]
+    if any(column_words) or all(unlike) or (key_count == 2 and _most_rows_repeat(body[:2])):
+        raise doubt
+    reading.report.warn(f"{place}: {row} was read as data. If it is a header, add header: true.")
+    return False
+
+
+def _holds_values(sample: list[str]) -> bool:
+    present = [text for text in sample if text and text.lower() not in NULL_WORDS]
+    return bool(present) and sum(map(is_value, present)) >= 0.9 * len(present)
+
+
+def _repeats(cells: dict[int, str], body: Sequence[pl.Series], key_count: int) -> bool:
+    """Tell whether a cell comes again in its column or, for an end of an edge, in the other end's column."""
+    for at, cell in cells.items():
+        columns = body[:key_count] if at < key_count else [body[at]]
+        if any(column.dtype == pl.String and (column == cell).any() for column in columns):
+            return True
+    return False
+
+
+def _most_rows_repeat(ends: Sequence[pl.Series]) -> bool:
+    """Tell whether an edge with two ends that appear nowhere else would be a rarity."""
+    if len(ends) < 2 or len(ends[0]) < _ROWS_TO_EXPECT_REPEATS:
+        return False
+    repeated = pl.concat([end.head(100 * _JUDGED_ROWS).cast(pl.String) for end in ends]).is_duplicated()
+    return bool(repeated.to_numpy().reshape(2, -1).any(axis=0).mean() > 0.95)
+
+
+def _is_column_word(cell: str) -> bool:
+    """Tell whether a cell is made like `follower`, `user_a`, `Node 1` or `parentId`."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", cell)]
+    words = [word for word in words if len(word) > 1]
+    return bool(words) and (all(word in _COLUMN_WORDS for word in words) or words[-1] in ("id", "name"))
+
+
+def _shape(cell: str) -> tuple[bool, ...]:
+    return cell[:1].isupper(), cell[:1].islower(), cell.isupper() and len(cell) > 1, any(map(str.isdigit, cell))

@@ -1,0 +1,115 @@
+"""Cuts delimited text into rows of cells.
+
+`split_rows` takes any text, and tells of each row its line and whether it is well formed. `split_regular` is many
+times faster, and gives the same cells for text in which every line is a row of the same width.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from uql_engine.runtime import current_job, map_ranges, split_evenly
+
+WHITESPACE = " "  # as a separator: any run of spaces and tabs
+_BLANKS = " \t\u00a0"
+_QUOTED = r'"(?:[^"]|"")*"'
+_SCAN_BYTES = 1 << 18
+_PIECE_BYTES = 1 << 25
+
+
+def split_rows(data: bytes, separator: str, first_line: int = 1) -> pl.DataFrame:
+    """Return the columns `line`, `text`, `cells` (null where empty and not quoted) and `misquoted`."""
+    between = r"[ \t]+" if separator == WHITESPACE else re.escape(separator)
+    plain = r"[^ \t\n]*" if separator == WHITESPACE else rf"[^{between}\n]*"
+    padding = "" if separator == WHITESPACE else f"[{_BLANKS.replace(separator, '')}]*"
+    cell = f"(?:{padding}{_QUOTED}{padding}|{plain})"
+    text, member = pl.col("text"), pl.element().str.strip_chars(_BLANKS)
+    trimmed = text.str.strip_chars(_BLANKS) if separator == WHITESPACE else text
+    if b'"' not in data:
+        rows = pl.read_lines(data or b"\n", name="text").with_row_index("line", first_line)
+        cells = text.str.extract_all(r"[^ \t]+") if separator == WHITESPACE else text.str.split(separator)
+        return rows.with_columns(cells=cells.list.eval(pl.when(member != "").then(member)), misquoted=False)
+    whole = pl.Series("text", [data.removesuffix(b"\n") + b"\n"]).cast(pl.String)
+    records = whole.str.extract_all(rf"[#%] [^\n]*\n|{cell}(?:{between}{cell})*\r?\n").explode(empty_as_null=False)
+    line_count = text.str.count_matches("\n", literal=True)
+    rows = records.to_frame().select(
+        line=line_count.cum_sum() - line_count + first_line, text=text.str.strip_suffix("\n").str.strip_suffix("\r")
+    )
+    ended = (trimmed + separator).str.extract_all(cell + between)
+    cells = ended.list.eval(pl.element().str.strip_suffix(separator).str.strip_chars(_BLANKS))
+    member = pl.element()
+    is_quoted = member.str.starts_with('"')
+    inner = member.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    return rows.with_columns(cells=cells).with_columns(
+        cells=pl.col("cells").list.eval(pl.when(is_quoted).then(inner).when(member != "").then(member)),
+        misquoted=pl.col("cells").list.eval(is_quoted & ~member.str.contains(f"^{_QUOTED}$")).list.any(),
+    )
+
+
+def split_regular(
+    data: bytes, start: int, separator: str, width: int, integers: Collection[int]
+) -> list[pl.Series] | None:
+    """Return the columns of `data[start:]`, one row a line, or None if the text needs `split_rows`.
+
+    The columns in `integers` come as Int64 if every cell in them is an integer in its one plain spelling.
+    """
+    if _has_line_starting(data, start, b"#%") or (separator == WHITESPACE and data.find(b"\t", start) >= 0):
+        return None
+    quoted = data.find(b'"', start) >= 0
+    frame = None
+    if integers and not quoted and not _has_padded_integer(np.frombuffer(data, np.uint8)[max(start - 1, 0) :]):
+        frame = _read_csv(data, start, separator, [pl.Int64 if at in integers else pl.String for at in range(width)])
+    if frame is None and (frame := _read_csv(data, start, separator, [pl.String] * width)) is None:
+        return None
+    texts = frame.select(pl.col(pl.String))
+    if quoted and any(column.str.contains("\n", literal=True).any() for column in texts):
+        return None
+    if frame[:, -1].null_count():  # Polars fills a short row with nulls
+        in_cells = sum(int(column.str.count_matches(separator, literal=True).sum()) for column in texts)
+        if data.count(separator.encode(), start) != frame.height * (width - 1) + in_cells:
+            return None
+    if separator == WHITESPACE and any(column.null_count() for column in frame):
+        return None
+    if any(data.find(blank.encode()[-1:], start) >= 0 for blank in _BLANKS.replace(separator, "")):
+        trimmed = texts.select(pl.all().str.strip_chars(_BLANKS))
+        if quoted:  # spaces inside quotes count, and Polars does not say which cells had quotes
+            padded = not trimmed.equals(texts)
+            return None if padded else frame.get_columns()
+        frame = frame.with_columns(trimmed.select(pl.all().replace("", None)))
+    return frame.get_columns()
+
+
+def _read_csv(data: bytes, start: int, separator: str, types: list[type[pl.DataType]]) -> pl.DataFrame | None:
+    """Read piece by piece, for the sake of progress. A cut inside quotes fails, as any irregular text does."""
+    schema = {str(at): dtype for at, dtype in enumerate(types)}
+    pieces = []
+    while start < len(data):
+        current_job().report(start, len(data))
+        stop = data.find(b"\n", start + _PIECE_BYTES) + 1 or len(data)
+        try:
+            pieces.append(pl.read_csv(data[start:stop], has_header=False, separator=separator, schema=schema))
+        except pl.exceptions.PolarsError:
+            return None
+        start = stop
+    return pl.concat(pieces) if pieces else pl.DataFrame(schema=schema)
+
+
+def _has_line_starting(data: bytes, start: int, marks: bytes) -> bool:
+    """Looking for the mark alone is far faster than looking for two bytes, and usually settles it."""
+    return any(data.find(mark, start) >= 0 and data.find(bytes((10, mark)), max(start - 1, 0)) >= 0 for mark in marks)
+
+
+def _has_padded_integer(text: np.ndarray) -> bool:
+    """Tell whether some cell may be spelt like `007`, `+7` or `-0`, which Polars would read as plain integers."""
+
+    def scan(start: int, stop: int) -> bool:
+        part = text[start : stop + 2]
+        is_digit = part - np.uint8(ord("0")) < 10
+        starts_with_zero = (part[1:-1] == ord("0")) & ~is_digit[:-2] & (part[:-2] != ord("."))
+        return bool((starts_with_zero & (is_digit[2:] | (part[:-2] == ord("-")))).any() or (part == ord("+")).any())
+
+    return text[-2:].tobytes() == b"-0" or any(map_ranges(scan, split_evenly(len(text), _SCAN_BYTES)))
