@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.arrays import MISSING, Array, Indices, Ints
-from uql_engine.catalog import Columns, File, GraphView, Output, Param, Ref, Shape, Write
+from uql_engine.arrays import Array, Indices, Ints
+from uql_engine.catalog import Columns, File, Output, Param, Ref, Shape, Write
 from uql_engine.catalog.shape import Stats
 from uql_engine.graph.topology import Topology
 
@@ -57,13 +57,6 @@ def partition_output(community_ids: Ints, mode: int, stats: Stats | Callable[[],
 def label_count(labels: Indices) -> int:
     """Count the labels of a partition that numbers them from 0 without gaps."""
     return int(labels.max()) + 1 if len(labels) else 0
-
-
-def smallest_uuids(graph: GraphView, labels: Indices) -> Ints:
-    """Give each node the smallest `_uuid` among the nodes with its label."""
-    first = np.full(label_count(labels), MISSING, np.uint32)
-    np.minimum.at(first, labels, arrays.indices(0, len(labels)))
-    return graph.uuids().to_numpy().take(first.take(labels))
 
 
 def members_by_label(labels: Indices, count: int, nodes: Indices | None = None) -> tuple[Indices, Indices]:

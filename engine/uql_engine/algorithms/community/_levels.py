@@ -13,24 +13,20 @@ from typing import Annotated, Any
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._partition import (
-    label_count,
-    members_by_label,
-    partition_output,
-    partition_shape,
-    smallest_uuids,
-)
-from uql_engine.algorithms.community._modularity import community_weights, modularity_of
+from uql_engine.algorithms._partition import label_count, members_by_label, partition_output, partition_shape
+from uql_engine.algorithms.community._modularity import community_weights, modularity_of, weight_at
 from uql_engine.algorithms.community._tally import (
     Links,
     Tally,
-    add_links,
+    add_weight,
     clear,
+    count_links,
     empty_tally,
     links_of,
     prefetch_links,
     with_positive_weights,
 )
+from uql_engine.algorithms.connectivity._components import lowest_members
 from uql_engine.arrays import Floats, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, Output, Param, Shape
 from uql_engine.graph.topology import Direction
@@ -62,17 +58,19 @@ class Level:
     @classmethod
     def of(cls, graph: GraphView, gamma: float, direction: Direction, self_loops: int) -> Level:
         graph = with_positive_weights(graph)
-        links = links_of(graph.adjacency("both", loops=0), graph)
-        inside, leaving, entering = community_weights(graph, arrays.indices(0, graph.node_count), direction, self_loops)
-        if direction == "both":
-            strengths = ((inside + leaving) / 2)[:, None].copy()
+        adjacency = graph.adjacency("both", loops=0)
+        links = links_of(adjacency, graph)
+        if direction != "both" and (undirected := graph.topology.undirected) is not None:
+            arcs_per_edge = np.where(undirected[adjacency.edges], 2.0, 1.0)
+            links = links._replace(weights=links.weights * arcs_per_edge if len(links.weights) else arcs_per_edge)
+        if direction == "both" and graph.weights is None and not graph.topology.has_loops:
+            sides = [adjacency.degrees / 2]
         else:
-            strengths = np.column_stack((inside + leaving, inside + entering))
-            if (undirected := graph.topology.undirected) is not None:
-                twice = 1.0 + undirected[graph.adjacency("both", loops=0).edges]
-                links = links._replace(weights=links.weights * twice if len(links.weights) else twice)
-        total = float(strengths[:, 0].sum()) or 1.0
-        return cls(links, strengths[: graph.node_count], total, gamma / total)
+            alone = arrays.indices(0, graph.node_count)
+            inside, leaving, entering = community_weights(graph, alone, direction, self_loops)
+            sides = [(inside + leaving) / 2] if direction == "both" else [inside + leaving, inside + entering]
+        total = float(sides[0].sum()) or 1.0
+        return cls(links, np.column_stack(sides)[: graph.node_count], total, gamma / total)
 
     @property
     def node_count(self) -> int:
@@ -100,7 +98,7 @@ class Level:
         communities = communities.copy()
         count = 2 * self.node_count  # the upper half is a spare community for each node
         state = (communities, self.volumes(communities, count), np.ones(self.node_count, np.bool_))
-        arguments = (order, self.links, self.strengths, self.penalty, *state, empty_tally(count))
+        arguments = (order, self.links, self.strengths, self.penalty, *state, empty_tally(count, self.links))
         bounds = split_by_load(self.links.load_before(order), 4_000_000)
         sweeps = 0
         while sweeps != most_sweeps:
@@ -116,9 +114,16 @@ class Level:
         offsets, members = members_by_label(groups, count)
         load = self.links.load_before(members)[offsets]
         room = np.concatenate(([0], np.cumsum(np.minimum(np.diff(load), count))))
-        links = Links(*(np.empty(size, np.uint32) for size in (count, count, room[-1])), np.empty(room[-1]))
+        starts, stops, targets = (np.empty(size, np.uint32) for size in (count, count, room[-1]))
+        links = Links(starts, stops, targets, np.empty(room[-1]))
         arguments = (offsets, members, self.links, groups, room, links)
-        run_ranges(_merge_links, split_by_load(load), *arguments, scratch=lambda: (empty_tally(count),), work=self.work)
+        run_ranges(
+            _merge_links,
+            split_by_load(load),
+            *arguments,
+            scratch=lambda: (empty_tally(count, self.links),),
+            work=self.work,
+        )
         return Level(links, self.volumes(groups, count), self.total, self.penalty)
 
 
@@ -143,7 +148,7 @@ def levels_output(
         "iterations": levels,
         "converged": converged,
     }
-    return partition_output(smallest_uuids(graph, communities), mode, stats)
+    return partition_output(graph.uuids().to_numpy().take(lowest_members(communities)), mode, stats)
 
 
 @inline_kernel
@@ -174,16 +179,14 @@ def _move_nodes(
             continue
         awake[node] = False
         prefetch_links(links, order, position)
-        met_count = add_links(tally, 0, links, node, communities)
+        met_count = count_links(tally, links, node, communities)
         home = communities[node]
         for side in range(strengths.shape[1]):
             volumes[home, side] -= strengths[node, side]
         home_score = tally.totals[home] - expected_link(strengths, node, volumes, home, penalty)
         best, best_score = home, home_score + _ROUNDING * (strengths[node, 0] + strengths[node, -1])
-        if home_score < 0:  # it would do better alone
-            tally.met[met_count] = len(communities) + node
-            met_count += 1
-        for slot in range(met_count):
+        tally.met[met_count] = len(communities) + node  # its spare community, in case it does better alone
+        for slot in range(np.uint32(met_count + int(home_score < 0))):
             community = tally.met[slot]
             score = tally.totals[community] - expected_link(strengths, node, volumes, community, penalty)
             if score > best_score:
@@ -217,8 +220,9 @@ def _merge_links(
     for group in range(start, stop):
         met_count = 0
         for position in range(offsets[group], offsets[group + 1]):
-            prefetch_links(links, members, np.int64(position))
-            met_count = add_links(tally, met_count, links, members[position], groups)
+            prefetch_links(links, members, int(position))
+            for arc in range(links.starts[members[position]], links.stops[members[position]]):
+                met_count = add_weight(tally, met_count, groups[links.targets[arc]], weight_at(links.weights, arc))
         merged.starts[group] = filled
         for slot in range(met_count):
             other = tally.met[slot]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.arrays import Array, Floats, Indices, Mask
+from uql_engine.arrays import Array, Floats, Indices
 from uql_engine.catalog import GraphView, Param
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_evenly
@@ -15,6 +16,7 @@ from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_evenly
 Gamma = Annotated[float, Param("The resolution: above 1 favours smaller communities, below 1 larger ones.", gt=0)]
 SelfLoops = Annotated[Literal[1, 2], Param("How often a self-loop counts where direction is ignored.")]
 
+_FEWEST_EDGES_PER_RANGE = 500_000
 _SAFE_WEIGHTS = (1e-50, 1e50)
 
 
@@ -42,22 +44,26 @@ def modularity_of(
 
 def community_weights(graph: GraphView, labels: Array, direction: Direction, self_loops: int) -> CommunityWeights:
     """Sum the arcs by community, in the units of `safe_weights`. With `both`, an edge is an arc each way."""
-    undirected = graph.topology.undirected
-    sums = np.zeros((int(labels.max(initial=0)) + 1, 3))
-    run_ranges(
-        _sum_by_community,
-        split_evenly(graph.edge_count, 2_000_000),
-        graph.sources,
-        graph.targets,
-        safe_weights(graph.weights),
-        np.empty(0, np.bool_) if undirected is None else undirected,
-        direction == "both",
-        self_loops if direction == "both" else 1,
-        arrays.plain(labels),
-        sums,
-        serial=True,
-    )
-    return CommunityWeights(*sums.T)
+    labels, weights = arrays.plain(labels), safe_weights(graph.weights)
+    leaving, inside, loops, entering = _sums(labels, graph.sources, graph.targets, weights)
+    if direction == "both":
+        crossing = leaving + entering
+        return CommunityWeights(2 * inside + self_loops * loops, crossing, crossing)
+    if (undirected := graph.topology.undirected) is not None:
+        weights = weights[undirected] if len(weights) else weights
+        back = _sums(labels, graph.targets[undirected], graph.sources[undirected], weights)
+        leaving, inside, entering = leaving + back[0], inside + back[1], entering + back[3]
+    return CommunityWeights(inside + loops, leaving, entering)
+
+
+def _sums(labels: Indices, sources: Indices, targets: Indices, weights: Floats) -> Floats:
+    """Return four rows, by label: the edges that leave, that stay inside, that are self-loops, and that enter."""
+    count = int(labels.max(initial=0)) + 1
+    size = max(_FEWEST_EDGES_PER_RANGE, 8 * count)  # each range has sums of its own
+    bounds = split_evenly(len(sources), size)
+    sums = np.zeros((max(len(bounds) - 1, 1), count, 4))
+    run_ranges(_add_edges, bounds, size, sources, targets, weights, labels, sums)
+    return reduce(np.add, sums).T
 
 
 def safe_weights(weights: Floats | None) -> Floats:
@@ -75,26 +81,19 @@ def weight_at(weights: Floats, index: int) -> float:
 
 
 @kernel
-def _sum_by_community(
+def _add_edges(
     start: int,
     stop: int,
+    range_size: int,
     sources: Indices,
     targets: Indices,
     weights: Floats,
-    undirected: Mask,
-    all_undirected: bool,
-    self_loops: int,
     labels: Indices,
-    sums: Floats,
+    sums_by_range: Floats,
 ) -> None:
-    for edge in range(start, stop):
+    sums = sums_by_range[start // range_size]
+    for edge in range(np.uint32(start), np.uint32(stop)):
         weight = weight_at(weights, edge)
-        back = weight if all_undirected or (len(undirected) > 0 and undirected[edge]) else 0.0
         tail, head = labels[sources[edge]], labels[targets[edge]]
-        if tail == head:
-            sums[tail, 0] += weight * self_loops if sources[edge] == targets[edge] else weight + back
-        else:
-            sums[tail, 1] += weight
-            sums[tail, 2] += back
-            sums[head, 1] += back
-            sums[head, 2] += weight
+        sums[tail, np.uint32(int(tail == head) + int(sources[edge] == targets[edge]))] += weight
+        sums[head, 3] += weight * (tail != head)

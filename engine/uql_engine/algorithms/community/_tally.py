@@ -56,13 +56,13 @@ def links_of(adjacency: Adjacency, weighed_by: GraphView | None = None) -> Links
     return Links(offsets[:-1], offsets[1:], adjacency.targets, np.empty(0) if weights is None else weights)
 
 
-def empty_tally(label_count: int) -> Tally:
-    return Tally(np.zeros(label_count), np.empty(label_count + 1, np.uint32))
+def empty_tally(label_count: int, links: Links) -> Tally:
+    return Tally(np.zeros(label_count), np.empty(max(label_count, int(links.degrees.max(initial=0))) + 1, np.uint32))
 
 
 @inline_kernel
 def add_weight(tally: Tally, met_count: int, label: int, weight: float) -> int:
-    """Add to a label's total, and return the new `met_count`. There is no branch, as none could be predicted."""
+    """Add to a label's total, and list the label if that was 0. Return the new `met_count`."""
     total = tally.totals[label]
     tally.totals[label] = total + weight
     tally.met[np.uint32(met_count)] = label
@@ -70,15 +70,22 @@ def add_weight(tally: Tally, met_count: int, label: int, weight: float) -> int:
 
 
 @inline_kernel
-def add_links(tally: Tally, met_count: int, links: Links, node: int, labels: Indices) -> int:
-    for arc in range(links.starts[node], links.stops[node]):
-        met_count = add_weight(tally, met_count, labels[links.targets[arc]], weight_at(links.weights, arc))
-    return met_count
+def count_links(tally: Tally, links: Links, node: int, labels: Indices) -> int:
+    """Tally a node's links, and return their number. Each lists its label: weeding out repeats would cost more."""
+    first = links.starts[node]
+    degree = np.uint32(links.stops[node] - first)
+    for slot in range(degree):  # apart from the additions, so that the cache misses overlap
+        label = labels[links.targets[first + slot]]
+        tally.met[slot] = label
+        prefetch(tally.totals, label)
+    for slot in range(degree):
+        tally.totals[tally.met[slot]] += weight_at(links.weights, first + slot)
+    return int(degree)
 
 
 @inline_kernel
 def clear(tally: Tally, met_count: int) -> None:
-    for slot in range(met_count):
+    for slot in range(np.uint32(met_count)):
         tally.totals[tally.met[slot]] = 0.0
 
 
@@ -90,4 +97,7 @@ def prefetch_links(links: Links, nodes: Indices, position: int) -> None:
     first_arc = links.starts[nodes[min(position + 4, last)]]
     prefetch(links.targets, first_arc)
     prefetch(links.targets, first_arc + _ARCS_PER_CACHE_LINE)
-    prefetch(links.weights, first_arc)
+    prefetch(links.targets, first_arc + 2 * _ARCS_PER_CACHE_LINE)
+    if len(links.weights):
+        prefetch(links.weights, first_arc)
+        prefetch(links.weights, first_arc + _ARCS_PER_CACHE_LINE // 2)

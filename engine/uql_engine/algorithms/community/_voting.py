@@ -25,7 +25,7 @@ from uql_engine.catalog import GraphView, NodeProperty, Param
 from uql_engine.graph.topology import REVERSE, Direction
 from uql_engine.runtime import inline_kernel, run_ranges, split_by_load
 from uql_engine.runtime.kernel import Kernel
-from uql_engine.runtime.random import random_bits, seed_key
+from uql_engine.runtime.random import seed_key
 
 LabelProperty = Annotated[
     pl.Series | None, NodeProperty("The starting labels: numbers, text or _id. Unset, each node's _uuid.")
@@ -38,8 +38,10 @@ Changes = tuple[int, float]  # how many nodes changed their labels, and how far 
 STATS = ("label_count", "modularity", "iterations", "converged")
 
 _TIE = 1e-12  # relative: sums that differ by less may differ only in the order of their terms
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_HIGH_HALF = np.uint64(2**64 - 2**32)
 _LAST_RANK = np.uint64(2**64 - 1)
-_RANGE_LOAD = 100_000
+_RANGE_LOADS = (30_000, 250_000)
 _ROUNDS = 10  # about how often a run reads each arc
 
 
@@ -47,10 +49,12 @@ class Ballot(NamedTuple):
     """What a voting kernel needs. A node hears along its `links`, and is heard by the far ends of its `listeners`."""
 
     voters: Indices
+    called: Indices
     links: Links
     listeners: Links
     awake: Mask
     at_once: bool
+    waking: bool = False
 
 
 class Election:
@@ -74,7 +78,9 @@ class Election:
         else:
             voters, listeners = arrays.indices(0, graph.node_count), links
             self._class_offsets = np.array([0, graph.node_count], np.uint32)
-        self.ballot = Ballot(voters, links, listeners, np.ones(graph.node_count, np.bool_), loop_num is not None)
+        self.ballot = Ballot(
+            voters, voters.copy(), links, listeners, np.ones(graph.node_count, np.bool_), loop_num is not None
+        )
 
     def weigh_voices(self, voices: Floats) -> None:
         """Multiply the weight of each link by the voice of the node that is heard over it."""
@@ -100,10 +106,8 @@ class Election:
         """
         ballot = self.ballot
         work = _ROUNDS * width * (len(ballot.voters) + len(ballot.links.targets))
-        # A label whose total is 0 is met anew, so a node can meet as many labels as it has links.
-        tally_size = max(len(self.labels.values), int(ballot.links.degrees.max(initial=0)))
-        tally_of_thread = cache(lambda _: (empty_tally(tally_size),))
-        classes = self._ranges_by_class(_RANGE_LOAD // width**2)
+        tally_of_thread = cache(lambda _: (empty_tally(len(self.labels.values), ballot.links),))
+        classes = self._ranges_by_class(width**2)
         rounds, converged = 0, False
         for rounds in range(1, (self._loop_num or most_rounds) + 1):
             old = tuple(array.copy() for array in state) if ballot.at_once else state
@@ -116,6 +120,9 @@ class Election:
                 )
             ]
             relabelled, drift = np.reshape(changes, (-1, 2)).sum(axis=0)
+            ballot = ballot._replace(
+                waking=not ballot.at_once
+            )  # nearly all change in the first round, so all vote twice
             converged = bool(relabelled == 0 and drift <= most_drift)
             if converged and (drift == 0 or not ballot.at_once):
                 break
@@ -127,12 +134,16 @@ class Election:
             "converged": converged,
         }
 
-    def _ranges_by_class(self, load: int) -> list[list[int]]:
-        before = self.ballot.links.load_before(self.ballot.voters)
-        return [
-            [start + bound for bound in split_by_load(before[start : stop + 1] - before[start], load)]
-            for start, stop in pairwise(self._class_offsets.tolist())
-        ]
+    def _ranges_by_class(self, steps_per_arc: int) -> list[list[int]]:
+        """Cut even a small class into several ranges, since no thread can start on the next class before it ends."""
+        before = self.ballot.links.load_before(self.ballot.voters) * steps_per_arc
+        least, most = _RANGE_LOADS
+        classes = []
+        for start, stop in pairwise(self._class_offsets.tolist()):
+            load = before[start : stop + 1] - before[start]
+            size = min(max(int(load[-1]) // 4 + 1, least), most)
+            classes.append([start + bound for bound in split_by_load(load, size)])
+        return classes
 
 
 def _color_classes(graph: GraphView, loops: int) -> tuple[Indices, Indices]:
@@ -142,22 +153,22 @@ def _color_classes(graph: GraphView, loops: int) -> tuple[Indices, Indices]:
 
 
 @inline_kernel
-def awake_voters(ballot: Ballot, start: int, stop: int) -> Indices:
-    """Return the nodes of a range that must vote, and put them to sleep."""
-    nodes = np.empty(stop - start, np.uint32)
-    count = 0
+def call_voters(ballot: Ballot, start: int, stop: int) -> int:
+    """List the awake nodes of a range in `called`, from `start` on, and return where that list stops."""
+    end = start
     for position in range(start, stop):
         node = ballot.voters[position]
-        nodes[count] = node
-        if ballot.awake[node]:
-            ballot.awake[node] = ballot.at_once
-            count += 1
-    return nodes[:count]
+        ballot.called[end] = node
+        end += int(ballot.awake[node])
+    if ballot.waking:
+        for position in range(start, end):
+            ballot.awake[ballot.called[position]] = False
+    return end
 
 
 @inline_kernel
 def wake_listeners(ballot: Ballot, node: int) -> None:
-    if not ballot.at_once:
+    if ballot.waking:
         for arc in range(ballot.listeners.starts[node], ballot.listeners.stops[node]):
             ballot.awake[ballot.listeners.targets[arc]] = True
 
@@ -174,18 +185,17 @@ def winner(tally: Tally, met_count: int, held: int, floor: float, at_once: bool,
     A tie goes to the smallest label when all vote at once; otherwise to the label `held`, or else to a random one.
     """
     most = floor
-    for slot in range(met_count):
+    for slot in range(np.uint32(met_count)):
         total = tally.totals[tally.met[slot]]
         most = total if total > most else most
     if most == floor:
         return np.uint32(MISSING)
     if not at_once and not outweighs(most, tally.totals[held]):
         return np.uint32(held)
-    best, best_rank = np.uint32(MISSING), _LAST_RANK
-    for slot in range(met_count):
-        label = tally.met[slot]
-        if not outweighs(most, tally.totals[label]):
-            rank = np.uint64(label) if at_once else random_bits(key, label)
-            if rank <= best_rank:
-                best, best_rank = label, rank
-    return best
+    scramble = np.uint64(0) if at_once else _SCRAMBLE
+    first = _LAST_RANK
+    for slot in range(np.uint32(met_count)):
+        label = np.uint64(tally.met[slot])
+        rank = ((label ^ key) * scramble) & _HIGH_HALF | label  # a draw in the high half, the label in the low one
+        first = min(first, rank | _LAST_RANK * np.uint64(outweighs(most, tally.totals[label])))
+    return np.uint32(first & ~_HIGH_HALF)

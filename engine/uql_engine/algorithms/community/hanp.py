@@ -19,7 +19,7 @@ from uql_engine.algorithms.community._voting import (
     FixedRounds,
     Heard,
     LabelProperty,
-    awake_voters,
+    call_voters,
     wake_listeners,
     winner,
 )
@@ -93,11 +93,10 @@ def _pass_on(
 ) -> Changes:
     links = ballot.links
     spent, floor = (-np.inf, -np.inf) if ballot.at_once else (_SPENT, 0.0)
-    nodes = awake_voters(ballot, start, stop)
     relabelled, drift = 0, 0.0
-    for position in range(len(nodes)):
-        node = nodes[position]
-        prefetch_links(links, nodes, position)
+    for position in range(start, call_voters(ballot, start, stop)):
+        node = ballot.called[position]
+        prefetch_links(links, ballot.called, position)
         met_count = 0
         for arc in range(links.starts[node], links.stops[node]):
             other = links.targets[arc]

@@ -9,7 +9,7 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.algorithms.community._modularity import safe_weights, weight_at
-from uql_engine.algorithms.community._tally import Tally, add_links, add_weight, clear, prefetch_links
+from uql_engine.algorithms.community._tally import Tally, add_weight, clear, count_links, prefetch_links
 from uql_engine.algorithms.community._voting import (
     STATS,
     Ballot,
@@ -18,7 +18,7 @@ from uql_engine.algorithms.community._voting import (
     FixedRounds,
     Heard,
     LabelProperty,
-    awake_voters,
+    call_voters,
     outweighs,
     wake_listeners,
     winner,
@@ -125,18 +125,22 @@ def _node_weights(graph: GraphView, column: pl.Series) -> Floats:
 def _keep_one(
     start: int, stop: int, ballot: Ballot, key: np.uint64, labels: Indices, new_labels: Indices, tally: Tally
 ) -> Changes:
-    nodes = awake_voters(ballot, start, stop)
+    links, listeners = ballot.links, ballot.listeners
     relabelled = 0
-    for position in range(len(nodes)):
-        node = nodes[position]
-        prefetch_links(ballot.links, nodes, position)
-        met_count = add_links(tally, 0, ballot.links, node, labels)
+    for position in range(start, call_voters(ballot, start, stop)):
+        node = ballot.called[position]
+        prefetch_links(links, ballot.called, position)
+        met_count = count_links(tally, links, node, labels)
         label = winner(tally, met_count, labels[node], 0.0, ballot.at_once, random_bits(key, node))
         clear(tally, met_count)
         if label != MISSING and label != labels[node]:
             new_labels[node] = label
             relabelled += 1
-            wake_listeners(ballot, node)
+            if not ballot.waking:
+                continue
+            for arc in range(listeners.starts[node], listeners.stops[node]):
+                if labels[listeners.targets[arc]] != label:  # those that hold it have only more reason to keep it
+                    ballot.awake[listeners.targets[arc]] = True
     return relabelled, 0.0
 
 
@@ -154,11 +158,10 @@ def _keep_several(
 ) -> Changes:
     links, width = ballot.links, labels.shape[1]
     kept, weights = np.empty(width, np.uint32), np.empty(width)
-    nodes = awake_voters(ballot, start, stop)
     relabelled, drift = 0, 0.0
-    for position in range(len(nodes)):
-        node = nodes[position]
-        prefetch_links(links, nodes, position)
+    for position in range(start, call_voters(ballot, start, stop)):
+        node = ballot.called[position]
+        prefetch_links(links, ballot.called, position)
         met_count = 0
         for arc in range(links.starts[node], links.stops[node]):
             other = links.targets[arc]

@@ -1,0 +1,186 @@
+from collections import defaultdict
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.algorithms.communities import modularity_by_definition, stored, weight_matrix, written
+from tests.algorithms.support import Sample, multigraphs, random_graph, run
+from uql_engine.errors import ArgumentError, DataError, LimitError
+from uql_engine.runtime.kernel import forced_tier
+
+directions = st.sampled_from(["both", "in", "out"])
+weights = st.sampled_from([None, "w"])
+LABELLED = {"node_label_property": "label"}
+
+
+@st.composite
+def samples(draw):
+    sample = draw(multigraphs(weights=(0.0, 0.5, 1.0, 3.0), directed=draw(st.booleans())))
+    choices = {"label": ("d", "c", "b", "a", None), "voice": (None, 0.0, 0.5, 2.0)}
+    nodes = range(sample.node_count)
+    properties = {name: [draw(st.sampled_from(values)) for _ in nodes] for name, values in choices.items()}
+    return replace(sample, node_properties=properties)
+
+
+def heard_by_each(sample, weight, direction):
+    """For each node, the labelled nodes that it hears, and how loudly, in exact fractions."""
+    labels = sample.node_properties["label"]
+    return [
+        {other: Fraction(row[other]) for other in np.flatnonzero(row) if None not in (labels[node], labels[other])}
+        for node, row in enumerate(weight_matrix(sample, weight, direction, self_loops=2))
+    ]
+
+
+def offers(heard, held, voices=None):
+    totals = defaultdict(Fraction)
+    for other, weight in heard.items():
+        for label, share in held[other].items():
+            totals[label] += weight * Fraction(share) * (1 if voices is None else voices[other])
+    return totals
+
+
+def heaviest(totals, count):
+    return sorted(totals.items(), key=lambda item: (-item[1], item[0]))[:count]
+
+
+def held_labels(answer):
+    pairs = (zip(row[2::2], row[3::2], strict=True) for row in answer.rows.rows())
+    return [{label: value for label, value in row if label is not None or value is not None} for row in pairs]
+
+
+@given(sample=samples(), weight=weights, direction=directions, k=st.sampled_from([1, 2, 6]), rounds=st.integers(1, 4))
+def test_fixed_rounds_of_lpa_follow_the_formula(tier, sample, weight, direction, k, rounds):
+    voices = [Fraction(1 if voice is None else voice) for voice in sample.node_properties["voice"]]
+    held = [{} if label is None else {label: 1} for label in sample.node_properties["label"]]
+    for _ in range(rounds):
+        tops = [heaviest(offers(heard, held, voices), k) for heard in heard_by_each(sample, weight, direction)]
+        held = [
+            {label: total / sum(dict(top).values()) for label, total in top if total} or old
+            for top, old in zip(tops, held, strict=True)
+        ]
+    settings = {"weight": weight, "direction": direction, "k": k, "loop_num": rounds}
+    answer = run("lpa", sample, node_weight_property="voice", **LABELLED, **settings)
+    for ours, expected in zip(held_labels(answer), held, strict=True):
+        assert list(ours) == list(expected)
+        assert ours == pytest.approx(expected)
+    assert answer.stats["label_count"] == len(set().union(*held))
+    assert answer.stats["iterations"] == rounds
+    assert answer.stats["modularity"] == pytest.approx(modularity_by_definition(sample, answer.rows["label_1"], weight))
+
+
+@given(sample=samples(), weight=weights, direction=directions, k=st.sampled_from([1, 2]), seed=st.integers(-2, 2))
+def test_settled_labels_are_the_heaviest_offered(tier, sample, weight, direction, k, seed):
+    answer = run("lpa", sample, weight=weight, direction=direction, k=k, seed=seed, max_iterations=200, **LABELLED)
+    if not answer.stats["converged"]:
+        assert k > 1 or direction != "both"
+        return
+    held = held_labels(answer)
+    for own, heard in zip(held, heard_by_each(sample, weight, direction), strict=True):
+        if totals := offers(heard, held):
+            best = [float(total) for _, total in heaviest(totals, k)]
+            assert [float(totals[label]) for label in own] == pytest.approx(best, abs=1e-5)
+            assert list(own.values()) == pytest.approx(np.divide(best, sum(best)), abs=1e-5)
+
+
+def test_no_node_sleeps_through_a_change_in_a_long_run():
+    sample = replace(random_graph(400, 900), node_properties={"label": list(range(400))})
+    for name in ("lpa", "hanp"):
+        answer = run(name, sample, weight="w")
+        held = held_labels(answer)
+        assert answer.stats["converged"] and answer.stats["iterations"] > 3
+        for own, heard in zip(held, heard_by_each(sample, "w", "both"), strict=True):
+            totals = offers(heard, held)
+            assert totals[next(iter(own))] == max(totals.values())
+
+
+@given(
+    sample=samples(),
+    weight=weights,
+    direction=directions,
+    m=st.sampled_from([-1, 0, 2]),
+    delta=st.sampled_from([0, 0.25, 1]),
+    rounds=st.integers(1, 5),
+)
+def test_fixed_rounds_of_hanp_follow_the_formula(tier, sample, weight, direction, m, delta, rounds):
+    voices = [Fraction(max(degree, 1)) ** m for _, degree in sample.networkx().degree()]
+    held = [{} if label is None else {label: 1} for label in sample.node_properties["label"]]
+    for _ in range(rounds):
+        before = list(held)
+        for node, heard in enumerate(heard_by_each(sample, weight, direction)):
+            for label, _ in heaviest(offers(heard, before, voices), 1):
+                score = max(before[other][label] for other in heard if label in before[other])
+                held[node] = {label: score - delta * (label not in before[node])}
+    settings = {"weight": weight, "direction": direction, "m": m, "delta": delta, "loop_num": rounds}
+    assert held_labels(run("hanp", sample, **LABELLED, **settings)) == held
+
+
+@given(sample=samples(), weight=weights, direction=directions, rounds=st.sampled_from([None, 3]))
+def test_hanp_without_preference_or_attenuation_is_lpa(sample, weight, direction, rounds):
+    settings = {"weight": weight, "direction": direction, "loop_num": rounds, "max_iterations": 30}
+    assert run("hanp", sample, **settings).rows.rows() == run("lpa", sample, **settings).rows.rows()
+
+
+def test_a_spent_label_travels_no_further():
+    labels = ["source", *"abcdefg"]
+    chain = Sample(8, [(0, 0), *((node, node + 1) for node in range(7))], node_properties={"label": labels})
+    answer = run("hanp", chain, direction="in", delta=0.2, **LABELLED)
+    assert answer.rows["label_1"].to_list().count("source") == 6
+
+
+@pytest.mark.parametrize("name", ["lpa", "hanp"])
+def test_two_neighbours_settle_on_one_label(name):
+    stats = run(name, Sample(2, [(0, 1)])).stats
+    assert (stats["label_count"], stats["iterations"], stats["converged"]) == (1, 2, True)
+
+
+def test_ties_are_drawn_evenly():
+    stars = Sample(3000, [(leaf, 3 * star) for star in range(1000) for leaf in (3 * star + 1, 3 * star + 2)])
+    sample = replace(stars, node_properties={"label": ["hub", "a", "b"] * 1000})
+    assert 400 < run("lpa", sample, direction="in", **LABELLED).rows["label_1"][::3].to_list().count("a") < 600
+
+
+@pytest.mark.parametrize(("name", "settings"), [("lpa", {}), ("lpa", {"k": 2}), ("hanp", {"m": 1, "delta": 0.1})])
+def test_threads_and_tiers_do_not_change_the_result(name, settings):
+    large = Sample(30_000, np.random.default_rng(0).integers(0, 30_000, (200_000, 2)))
+    one, four = (run(name, large, threads=threads, max_iterations=6, **settings) for threads in (1, 4))
+    assert one.rows.equals(four.rows)
+    small = random_graph(60, 150)
+    compiled = run(name, small, max_iterations=6, **settings).rows
+    with forced_tier("interpreted"):
+        assert run(name, small, max_iterations=6, **settings).rows.equals(compiled)
+
+
+def test_the_cap_on_rounds_is_reported():
+    assert "max_iterations" in run("lpa", random_graph(50, 100), max_iterations=1).warnings[0]
+
+
+def test_files_and_writeback(tmp_path):
+    sample = Sample(4, [(0, 1), (2, 1), (2, 1), (2, 1)], node_properties={"label": [7, 8, 9, None]})
+    answer = run("lpa", sample, k=2, loop_num=1, **LABELLED)
+    assert written(answer, tmp_path) == ["0,8,1.0,,", "1,9,0.75,7,0.25", "2,8,1.0,,", "3,,,,"]
+    assert stored(answer) == {
+        "p_1": ("string", ["8", "9", "8", None]),
+        "probability_1": ("double", [1, 0.75, 1, None]),
+        "p_2": ("string", [None, "7", None, None]),
+        "probability_2": ("double", [None, 0.25, None, None]),
+    }
+    assert stored(run("hanp", sample, delta=0.5, loop_num=1, **LABELLED)) == {
+        "p_1": ("string", ["8", "9", "8", None]),
+        "score_1": ("double", [0.5, 0.5, 0.5, None]),
+    }
+
+
+def test_bad_input_is_refused():
+    sample = Sample(2, [(0, 1), (0, 1)], node_properties={"voice": [1, -1]})
+    with pytest.raises(DataError, match=r'"voice" is negative \(-1\) on node "1"'):
+        run("lpa", sample, node_weight_property="voice")
+    with pytest.raises(LimitError, match="1000 labels per node"):
+        run("lpa", sample, k=10**9)
+    with pytest.raises(LimitError, match="labels in all"):
+        run("lpa", Sample(500_001, []), k=1000)
+    with pytest.raises(ArgumentError, match='"m" is too far from 0'):
+        run("hanp", sample, m=5000)
