@@ -1,0 +1,124 @@
+"""Breadth-first search, direction-optimising, or depth-first search with an explicit stack. Both are O(n + m)."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from uql_engine.algorithms._bfs import hop_distances
+from uql_engine.arrays import MISSING, Indices, Ints, Mask
+from uql_engine.catalog import ROW, Columns, Directed, File, GraphView, Node, Output, Param, Ref, Shape, algorithm
+from uql_engine.graph.topology import REVERSE, Direction
+from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_by_load
+
+_SHAPE = Shape(
+    {"parent": Ref.NODE, "depth": int},
+    stats=("root", "root_id", "visited"),
+    files={"filename": File(["_id", "parent_id"])},
+)
+_STEPS_PER_CALL = 1_000_000
+
+
+@algorithm(_SHAPE, example='{ids: "Ada", direction: "out"}')
+def traverse(
+    graph: GraphView,
+    *,
+    ids: Annotated[int, Node("The root.", uuid_name="uuids")],
+    traverse_type: Annotated[Literal["bfs", "dfs"], Param("Search breadth first or depth first.")] = "bfs",
+    direction: Directed = "both",
+) -> Output:
+    """Each node that can be reached from a root, with its parent and depth in the search tree.
+
+    The root is its own parent, at depth 0. Breadth first, the depth is the number of hops, the parent is the node of
+    lowest `_uuid` one level up that leads to the node, and rows come by depth and then `_uuid`. Depth first, neighbours
+    are tried by ascending `_uuid`, and rows come in the order of first visit. Self-loops and parallel edges do not
+    matter.
+    """
+    nodes, parents, depths = (_breadth_first if traverse_type == "bfs" else _depth_first)(graph, direction, ids)
+    root = nodes[:1]
+    rows: Columns = {ROW: nodes, "parent": parents, "depth": depths}
+    return Output(rows, {"root": graph.uuids("node", root)[0], "root_id": graph.ids(root)[0], "visited": len(nodes)})
+
+
+def _breadth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Indices, Indices, Ints]:
+    hops, back = hop_distances(graph, direction, root), graph.adjacency(REVERSE[direction])
+    parents = np.empty(graph.node_count, np.uint32)
+    run_ranges(_lowest_parents, split_by_load(back.offsets, 500_000), back.offsets, back.targets, hops, parents)
+    parents[root] = root
+    return _by_depth(hops, parents)
+
+
+def _depth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Indices, Indices, Ints]:
+    simple, count = graph.simple(direction), graph.node_count
+    nodes, parents, depths = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count, np.int64)
+    seen, stack, state = np.zeros(count, np.bool_), np.empty((count, 3), np.uint32), np.array([0, 1])
+    nodes[0], parents[0], depths[0], seen[root] = root, root, 0, True
+    stack[0] = root, *simple.offsets[root : root + 2]
+    while state[0] >= 0:
+        current_job().report(state[1], count)
+        _descend(simple.offsets, simple.targets, seen, stack, state, nodes, parents, depths)
+    return nodes[: state[1]], parents[: state[1]], depths[: state[1]]
+
+
+@kernel
+def _lowest_parents(start: int, stop: int, offsets: Indices, targets: Indices, hops: Indices, parents: Indices) -> None:
+    for node in range(start, stop):
+        if hops[node] != MISSING:
+            lowest, hop = np.uint32(MISSING), hops[node]
+            for arc in range(offsets[node], offsets[node + 1]):
+                other = targets[arc]
+                lowest = min(lowest, np.uint32(other | np.uint32(MISSING * (hops[other] >= hop))))  # without a branch
+            parents[node] = lowest
+
+
+@kernel
+def _by_depth(hops: Indices, parent_by_node: Indices) -> tuple[Indices, Indices, Ints]:
+    """A counting sort of the nodes that were reached."""
+    starts = np.zeros(len(hops) + 1, np.uint32)
+    count = deepest = 0
+    for hop in hops:
+        if hop != MISSING:
+            starts[hop + 1] += 1
+            count, deepest = count + 1, max(deepest, int(hop))
+    for depth in range(deepest):
+        starts[depth + 1] += starts[depth]
+    nodes, parents, depths = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count, np.int64)
+    for node in range(len(hops)):
+        hop = hops[node]
+        if hop != MISSING:
+            row = starts[hop]
+            starts[hop] += 1
+            nodes[row], parents[row], depths[row] = node, parent_by_node[node], hop
+    return nodes, parents, depths
+
+
+@kernel
+def _descend(
+    offsets: Indices,
+    targets: Indices,
+    seen: Mask,
+    stack: Indices,
+    state: Ints,
+    nodes: Indices,
+    parents: Indices,
+    depths: Ints,
+) -> None:
+    """Take a bounded number of steps. A row of the stack is a node and the range of arcs that it has yet to try."""
+    depth, count = state[0], state[1]
+    for _ in range(_STEPS_PER_CALL):
+        arc, stop = np.int64(stack[depth, 1]), np.int64(stack[depth, 2])
+        while arc < stop and seen[targets[arc]]:
+            arc += 1
+        if arc == stop:
+            depth -= 1
+            if depth < 0:
+                break
+            prefetch(targets, stack[max(depth - 8, 0), 1])
+            continue
+        node = targets[arc]
+        nodes[count], parents[count], depths[count], seen[node] = node, stack[depth, 0], depth + 1, True
+        stack[depth, 1] = arc + 1
+        depth, count = depth + 1, count + 1
+        stack[depth, 0], stack[depth, 1], stack[depth, 2] = node, offsets[node], offsets[node + 1]
+    state[0], state[1] = depth, count

@@ -1,0 +1,46 @@
+import networkx as nx
+import pytest
+from hypothesis import given
+
+from tests.algorithms.distance_support import any_graphs, chain, directions, file_lines, followed
+from tests.algorithms.support import random_graph, run
+
+
+def tree_rows(sample, **params):
+    rows = run("traverse", sample, ids=0, **params).rows.select("_id", "parent_id", "depth").rows()
+    return [tuple(map(int, row)) for row in rows]
+
+
+def check_both_searches(sample, direction):
+    oracle = followed(sample, direction).to_directed()
+    depths = nx.single_source_shortest_path_length(oracle, 0)
+    assert tree_rows(sample, direction=direction) == [
+        (node, min((up for up in oracle.pred[node] if depths.get(up) == depth - 1), default=0), depth)
+        for depth, node in sorted((depth, node) for node, depth in depths.items())
+    ]
+    rows = {0: (0, 0, 0)}
+    for parent, node in nx.dfs_edges(oracle, 0, sort_neighbors=sorted):
+        rows[node] = (node, parent, rows[parent][2] + 1)
+    assert tree_rows(sample, direction=direction, traverse_type="dfs") == list(rows.values())
+
+
+@given(sample=any_graphs(min_nodes=1), direction=directions)
+def test_trees_match_networkx(tier, sample, direction):
+    check_both_searches(sample, direction)
+
+
+@pytest.mark.parametrize("direction", ["out", "both"])
+def test_a_search_that_changes_direction(direction):
+    check_both_searches(random_graph(3000, 12_000), direction)
+
+
+@pytest.mark.parametrize("kind", ["bfs", "dfs"])
+def test_a_very_long_chain(kind):
+    answer = run("traverse", chain(600_000), ids=0, traverse_type=kind, order="desc", limit=1)
+    assert answer.by_node("depth") == {599_999: 599_999}
+
+
+def test_statistics_and_file(tmp_path):
+    answer = run("traverse", chain(3), uuids=2, direction="in")
+    assert answer.stats == {"root": 2, "root_id": "1", "visited": 2}
+    assert file_lines(answer, tmp_path) == ["1,1", "0,1"]
