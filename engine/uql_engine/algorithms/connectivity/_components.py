@@ -2,7 +2,8 @@
 
 Weak ones come from union-find over the edge list, so they need no adjacency. As in Afforest (Sutton et al., 2018), a
 sample of the edges forms the large components, and all threads then discard the edges that lie inside one.
-Strong ones come from Tarjan's search (1972), with an explicit stack.
+The strong component of the busiest node, often most of the graph, is what it both reaches and is reached from
+(Fleischer et al., 2000). The other strong ones come from Tarjan's search (1972), with an explicit stack.
 """
 
 from __future__ import annotations
@@ -10,12 +11,17 @@ from __future__ import annotations
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms._bfs import hop_distances
+from uql_engine.algorithms.connectivity._counting import occurrences
 from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
-from uql_engine.arrays import MISSING, Array, Indices, Ints
+from uql_engine.arrays import MISSING, NO_INDICES, Array, Indices, Ints, Mask
+from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Topology
+from uql_engine.graph.view import GraphView
 from uql_engine.runtime import kernel, prefetch, run_ranges, split_evenly
 
 _SAMPLED_EDGES_PER_NODE = 1.5
+_NEXT_ROOT, _NEXT_LABEL = 2, 3  # places in the counters of `_search`
 
 
 def weak_components(topology: Topology) -> Indices:
@@ -32,14 +38,26 @@ def weak_components(topology: Topology) -> Indices:
 
 def strong_components(topology: Topology) -> Indices:
     """Number the components from 0 in topological order: no arc leads to a lower number."""
-    node_count, adjacency = topology.node_count, topology.adjacency("out")
-    marks = np.zeros(node_count, np.uint32)
-    counters = np.array([0, 0, 0, MISSING])
-    stacks = (np.empty((node_count, 3), np.uint32), np.empty(node_count, np.uint32))
-    roots = arrays.indices(0, node_count)
-    bounds = split_evenly(2 * node_count, 500_000)
-    run_ranges(_search, bounds, adjacency.offsets, adjacency.targets, roots, marks, *stacks, counters, serial=True)
-    return marks - marks.min(initial=MISSING)
+    if not topology.node_count:
+        return NO_INDICES
+    graph = GraphView(Graph(), topology)
+    adjacency, node_count = graph.adjacency("out"), graph.node_count
+    marks, counters = np.zeros(node_count, np.uint32), np.array([0, 0, 0, MISSING])
+    state = (marks, np.empty((node_count, 3), np.uint32), np.empty(node_count, np.uint32), counters)
+
+    def label(closed: Mask) -> None:
+        """Label a set whose arcs lead only to itself and to labelled nodes."""
+        roots, counters[_NEXT_ROOT] = arrays.indices_of(closed), 0
+        bounds = split_evenly(2 * len(roots), 500_000)
+        run_ranges(_search, bounds, adjacency.offsets, adjacency.targets, roots, *state, serial=True)
+
+    pivot = int((adjacency.degrees * graph.adjacency("in").degrees).argmax())
+    below, above = hop_distances(graph, "out", pivot) != MISSING, hop_distances(graph, "in", pivot) != MISSING
+    label(below & ~above)
+    marks += (below & above) * np.uint32(counters[_NEXT_LABEL])
+    counters[_NEXT_LABEL] -= 1
+    label(~below)
+    return marks - marks.min()
 
 
 def lowest_members(labels: Indices) -> Indices:
@@ -51,7 +69,7 @@ def lowest_members(labels: Indices) -> Indices:
 
 def component_statistics(labels: Indices) -> tuple[int, int]:
     """Return the number of components and the size of the largest."""
-    sizes = np.bincount(labels)
+    sizes = occurrences(int(labels.max(initial=0)) + 1, labels)
     return int(np.count_nonzero(sizes)), int(sizes.max(initial=0))
 
 

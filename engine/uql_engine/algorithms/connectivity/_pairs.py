@@ -12,6 +12,7 @@ from typing import Annotated
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms.connectivity._counting import occurrences, ranked_by
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, Param
 from uql_engine.graph.topology import Topology
@@ -46,7 +47,7 @@ class Pairs:
     @cached_property
     def neighbor_counts(self) -> Ints:
         """By node."""
-        return (np.diff(self.offsets) + np.bincount(self.heads, minlength=len(self.nodes)))[self.ranks]
+        return (np.diff(self.offsets) + occurrences(len(self.nodes), self.heads))[self.ranks].astype(np.int64)
 
     @cached_property
     def running_steps(self) -> Ints:
@@ -70,33 +71,12 @@ class Pairs:
 
 def pairs_of(graph: GraphView) -> Pairs:
     def build() -> Pairs:
-        nodes, ranks = ranked_by_degree(graph.topology)
+        nodes, ranks = ranked_by(occurrences(graph.node_count, graph.sources, graph.targets))
         lower, higher = np.empty(graph.edge_count, np.uint32), np.empty(graph.edge_count, np.uint32)
         run_ranges(_orient, split_evenly(graph.edge_count, 250_000), graph.sources, graph.targets, ranks, lower, higher)
         return Pairs(nodes, ranks, *Topology(graph.node_count, lower, higher).simple("out"))
 
     return graph.derived("pairs", build)
-
-
-def ranked_by_degree(topology: Topology) -> tuple[Indices, Indices]:
-    """Return the nodes by ascending degree, and each node's place in that order."""
-    nodes = ascending_by(edge_counts(topology.node_count, topology.sources, topology.targets))
-    ranks = np.empty_like(nodes)
-    ranks[nodes] = arrays.indices(0, len(nodes))
-    return nodes, ranks
-
-
-def ascending_by(keys: Indices) -> Indices:
-    """A stable argsort. Sorting keys and indices as one word is several times faster than NumPy's."""
-    return np.sort(keys.astype(np.uint64) << np.uint64(32) | arrays.indices(0, len(keys))).astype(np.uint32)
-
-
-def edge_counts(node_count: int, *sides: Indices) -> Indices:
-    """Count how often each node occurs in arrays of edge ends."""
-    counts = np.zeros(node_count, np.uint32)
-    for ends in sides:
-        run_ranges(_count_ends, split_evenly(len(ends), 10_000_000), ends, counts, serial=True)
-    return counts
 
 
 @inline_kernel
@@ -107,12 +87,6 @@ def first_at_least(ascending: Indices, start: int, stop: int, wanted: int) -> in
         below = ascending[middle] < wanted
         start, stop = middle + 1 if below else start, stop if below else middle
     return start
-
-
-@kernel
-def _count_ends(start: int, stop: int, ends: Indices, counts: Indices) -> None:
-    for node in ends[start:stop]:
-        counts[node] += 1
 
 
 @kernel

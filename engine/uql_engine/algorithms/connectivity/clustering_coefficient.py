@@ -6,7 +6,8 @@ from typing import Annotated
 
 import numpy as np
 
-from uql_engine.algorithms.connectivity._pairs import Pairs, ParallelEdges, edge_counts, pairs_of
+from uql_engine.algorithms.connectivity._counting import occurrences
+from uql_engine.algorithms.connectivity._pairs import Pairs, ParallelEdges, pairs_of
 from uql_engine.algorithms.connectivity._triangles import corner_ranks, triangle_batches, triangles_by_node
 from uql_engine.arrays import Ints
 from uql_engine.catalog import GraphView, Output, Param, Shape, algorithm
@@ -34,7 +35,7 @@ def clustering_coefficient(
     closed = _closed_edge_pairs(pairs) if multiplied else triangles_by_node(pairs)
     degrees = graph.adjacency("both", loops=0).degrees if multiplied else pairs.neighbor_counts
     if self_loops:
-        loops = edge_counts(graph.node_count, graph.sources[graph.sources == graph.targets])
+        loops = occurrences(graph.node_count, graph.sources[graph.sources == graph.targets])
         degrees = degrees + (loops if parallel_edges else loops > 0)
     possible = degrees * (degrees - 1) >> 1
     coefficients = closed / np.maximum(possible, 1)

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from uql_engine.algorithms.connectivity._pairs import Pairs, ascending_by, pairs_of
+from uql_engine.algorithms.connectivity._counting import ascending_by
+from uql_engine.algorithms.connectivity._pairs import Pairs, pairs_of
 from uql_engine.algorithms.connectivity._triangles import (
     corner_ranks,
     count_triangles,

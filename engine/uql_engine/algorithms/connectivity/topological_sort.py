@@ -1,0 +1,107 @@
+"""Kahn's method (1962), one level at a time: O(n log n + m) with the sort of each level."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import numpy as np
+
+from uql_engine import arrays
+from uql_engine.algorithms.connectivity._cores import fetch_queued
+from uql_engine.algorithms.connectivity._counting import ascending_by, occurrences
+from uql_engine.arrays import MISSING, Indices, Ints, Mask
+from uql_engine.catalog import ROW, File, GraphView, Output, Param, Shape, algorithm
+from uql_engine.errors import DataError
+from uql_engine.runtime import kernel, run_ranges, split_evenly
+
+_MOST_NODES_SHOWN = 20
+
+
+@algorithm(
+    Shape({"level": int}, stats=("skipped",), files={"filename": File(("_id",))}, direction="out"),
+    example="{skip_cycles: true}",
+)
+def topological_sort(
+    graph: GraphView,
+    *,
+    skip_cycles: Annotated[bool, Param("Leave out the nodes on a cycle, and those that a cycle leads to.")] = False,
+) -> Output:
+    """The nodes in an order in which every edge points forwards.
+
+    `level` is the number of edges on the longest path that ends at the node, so it is 0 for an isolated one. Rows
+    come by level, then by `_uuid`. Parallel edges change nothing. A cycle is an error that lists its nodes; a loop
+    is a cycle, and so is an undirected edge.
+    """
+    adjacency, node_count = graph.adjacency("out"), graph.node_count
+    waiting = graph.derived("arcs entering", lambda: occurrences(node_count, adjacency.targets)).copy()
+    first = arrays.indices_of(waiting == 0)
+    queue, levels = np.empty(node_count + 1, np.uint32), np.full(node_count, MISSING, np.uint32)
+    queue[: len(first)] = first
+    counters = np.array([0, len(first), len(first)])
+    bounds = split_evenly(node_count, 500_000)
+    run_ranges(_release, bounds, adjacency.offsets, adjacency.targets, waiting, queue, levels, counters, serial=True)
+    skipped = np.count_nonzero(waiting)
+    if skipped and not skip_cycles:
+        raise _cycle_error(graph, waiting > 0)
+    order = ascending_by(levels)[: node_count - skipped]
+    return Output({ROW: order, "level": levels.take(order)}, {"skipped": skipped})
+
+
+def _cycle_error(graph: GraphView, stuck: Mask) -> DataError:
+    """Each stuck node waits for another, so a walk from one to the next must come round."""
+    entering = graph.adjacency("in")
+    walk, places = np.empty(graph.node_count, np.uint32), np.full(graph.node_count, MISSING, np.uint32)
+    start, stop = _walk_back(int(stuck.argmax()), entering.offsets, entering.targets, stuck, walk, places)
+    cycle = walk[start:stop][::-1]
+    cycle = np.roll(cycle, -cycle.argmin())
+    shown = [f'"{name}"' for name in graph.ids(cycle[:_MOST_NODES_SHOWN])]
+    if len(cycle) > len(shown):
+        shown.append(f"({len(cycle) - len(shown):,} more)")
+    return DataError(
+        f"There is no topological order, because of the cycle {' -> '.join([*shown, shown[0]])}. "
+        "Set skip_cycles: true to sort the nodes that no cycle leads to."
+    )
+
+
+@kernel
+def _release(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    targets: Indices,
+    waiting: Indices,
+    queue: Indices,
+    levels: Indices,
+    counters: Ints,
+) -> None:
+    """Remove the nodes at places `start` to `stop` of the queue. A node joins it when it waits for no more arcs."""
+    level, level_end, queued = counters[0], counters[1], counters[2]
+    for place in range(start, stop):
+        if place >= queued:
+            break
+        if place == level_end:
+            level, level_end = level + 1, queued
+        fetch_queued(offsets, targets, queue, place, queued)
+        node = queue[place]
+        levels[node] = level
+        for arc in range(offsets[node], offsets[node + 1]):
+            queue[queued] = other = targets[arc]
+            waiting[other] -= 1
+            queued += waiting[other] == 0
+    counters[0], counters[1], counters[2] = level, level_end, queued
+
+
+@kernel
+def _walk_back(
+    node: int, offsets: Indices, sources: Indices, stuck: Mask, walk: Indices, places: Indices
+) -> tuple[int, int]:
+    """Return the part of `walk` that is a cycle."""
+    length = 0
+    while places[node] == MISSING:
+        walk[length], places[node] = node, length
+        length += 1
+        arc = int(offsets[node])
+        while not stuck[sources[arc]]:
+            arc += 1
+        node = int(sources[arc])
+    return int(places[node]), length
