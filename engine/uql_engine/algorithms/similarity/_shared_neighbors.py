@@ -1,0 +1,77 @@
+"""Compares neighbourhoods by walking two steps, so that pairs with nothing in common cost nothing."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uql_engine.algorithms._matrix import Matrix
+from uql_engine.arrays import Floats, Indices, Ints
+from uql_engine.graph.topology import Topology
+from uql_engine.runtime import kernel
+
+
+class Comparison(NamedTuple):
+    """Compares any nodes with a fixed list. Row z of `holders` has the places in it of z's neighbours."""
+
+    neighbors: Matrix
+    holders: Matrix
+    width: int
+
+    @classmethod
+    def to(cls, neighbors: Matrix, nodes: Indices) -> Comparison:
+        arcs, degrees = arcs_of(neighbors, nodes)
+        places = np.repeat(np.arange(len(nodes), dtype=np.uint32), degrees)
+        holders = Topology(neighbors.row_count, neighbors.columns[arcs], places).adjacency("out")
+        weights = neighbors.weights[arcs[holders.edges]] if len(neighbors.weights) else neighbors.weights
+        return cls(neighbors, Matrix(holders.offsets, holders.targets, weights), len(nodes))
+
+    def steps(self, nodes: Indices) -> Floats:
+        """Count the two-step walks from each node to the list."""
+        arcs, degrees = arcs_of(self.neighbors, nodes)
+        middles, offsets = self.neighbors.columns[arcs], self.holders.offsets
+        running = np.concatenate(([0.0], np.cumsum(offsets[1:][middles] - offsets[middles], dtype=np.float64)))
+        return np.diff(running[degrees.cumsum()], prepend=0.0)
+
+    def between(self, nodes: Indices, work: float, credits: Floats | None = None) -> tuple[Floats, Floats]:
+        """Return what each node shares with each of the list, and the weight that joins the two.
+
+        A shared neighbour counts with the lesser of its two weights, times its entry in `credits`.
+        """
+        shared, joined = np.zeros((2, len(nodes), self.width))
+        credits = np.empty(0) if credits is None else credits
+        _compare.sized(work)(nodes, *self.neighbors.arrays, *self.holders.arrays, credits, shared, joined)
+        return shared, joined
+
+
+def arcs_of(matrix: Matrix, rows: Indices) -> tuple[Ints, Ints]:
+    """List the entries of some rows, end to end, and how many each has."""
+    starts = matrix.offsets[rows].astype(np.int64)
+    lengths = matrix.offsets[1:][rows] - starts
+    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths), lengths
+
+
+@kernel
+def _compare(
+    nodes: Indices,
+    offsets: Indices,
+    neighbors: Indices,
+    weights: Floats,
+    holder_offsets: Indices,
+    holders: Indices,
+    holder_weights: Floats,
+    credits: Floats,
+    shared: Floats,
+    joined: Floats,
+) -> None:
+    for row in range(len(nodes)):
+        node = nodes[row]
+        for arc in range(offsets[node], offsets[node + 1]):
+            middle = neighbors[arc]
+            credit = credits[middle] if len(credits) else 1.0
+            for onward in range(holder_offsets[middle], holder_offsets[middle + 1]):
+                lesser = min(weights[arc], holder_weights[onward]) if len(weights) else 1.0
+                shared[row, holders[onward]] += credit * lesser
+        for arc in range(holder_offsets[node], holder_offsets[node + 1]):
+            joined[row, holders[arc]] = holder_weights[arc] if len(weights) else 1.0

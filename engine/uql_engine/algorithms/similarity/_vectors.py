@@ -1,0 +1,209 @@
+"""Similarity of feature vectors. Each measure falls as a Euclidean distance grows, so one search serves them all.
+
+That search goes through a k-d tree (Bentley, 1975). Where a tree cannot help, it is one leaf that holds every point.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from uql_engine import arrays
+from uql_engine.algorithms._features import Features, unit_rows
+from uql_engine.algorithms.similarity._pairs import (
+    Matches,
+    all_pairs,
+    best_matches,
+    clear_heap,
+    outranks,
+    replace_worst,
+    sort_heap,
+)
+from uql_engine.arrays import MISSING, Floats, Indices, Ints, Mask
+from uql_engine.catalog import Columns
+from uql_engine.runtime import current_job, inline_kernel, kernel
+
+_COSINE, _CLOSENESS, _DISTANCE = range(3)
+_MEASURES = {"cosine": _COSINE, "pearson": _COSINE, "euclidean": _CLOSENESS, "euclideanDistance": _DISTANCE}
+_COSINE_STEPS = 1e14  # rounding to these keeps noise from breaking ties, and from lifting a right angle above 0
+_LEAF_SIZE = 24  # to twice this
+_MOST_TREE_DIMENSIONS = 16
+_FEWEST_TREE_SEARCHES = 200
+
+
+class _Tree(NamedTuple):
+    """Box 1 is the root and box b splits into 2b and 2b + 1. The last half of the boxes are the leaves."""
+
+    lows: Floats
+    highs: Floats
+    members: Indices  # by leaf and place; MISSING pads
+    coordinates: Floats  # by leaf, dimension and place, so that the loop over places is vectorised
+
+    @classmethod
+    def of(cls, points: Floats, nodes: Indices, depth: int = 0) -> Self:
+        leaf_count, dimensions = 2**depth, points.shape[1]
+        size = -(-len(nodes) // leaf_count) * leaf_count
+        members = np.concatenate((nodes, np.full(size - len(nodes), MISSING, np.uint32)))
+        coordinates = np.ascontiguousarray(points[np.resize(nodes, size)].T)
+        for level in range(depth):
+            current_job().check()
+            boxes = coordinates.reshape(dimensions, 2**level, -1)
+            widest = boxes[np.ptp(boxes, axis=2).argmax(axis=0), np.arange(2**level)]
+            order = widest.argpartition(widest.shape[1] // 2, axis=1) + np.arange(0, size, widest.shape[1])[:, None]
+            members, coordinates = members[order.ravel()], coordinates.take(order.ravel(), axis=1)
+        leaves = np.ascontiguousarray(coordinates.reshape(dimensions, leaf_count, size // leaf_count).swapaxes(0, 1))
+        lows, highs = np.zeros((2, 2 * leaf_count, dimensions))
+        for edges, outer in ((lows, np.minimum), (highs, np.maximum)) if depth else ():
+            edges[leaf_count:] = outer.reduce(leaves, axis=2)
+            for first in (2**level for level in reversed(range(depth))):
+                edges[first : 2 * first] = outer(edges[2 * first : 4 * first : 2], edges[2 * first + 1 : 4 * first : 2])
+        return cls(lows, highs, members.reshape(leaf_count, size // leaf_count), leaves)
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """`points` has a row per node, in multiples of `unit`. Pairs have a value only if both nodes are `defined`."""
+
+    points: Floats
+    defined: Mask
+    measure: int
+    unit: float
+
+    @classmethod
+    def of(cls, features: Features, measure: str) -> Self:
+        points, defined = features
+        largest = np.abs(points).max(initial=0.0)
+        unit = 1.0 if 1e-100 < largest < 1e100 else float(largest) or 1.0  # so that squares fit
+        points = points / unit
+        if measure == "pearson" and points.size:
+            points -= points[:, :1].copy()  # a constant vector becomes exactly 0, which its mean does not promise
+            points -= points.mean(axis=1, keepdims=True)
+        if _MEASURES[measure] == _COSINE:
+            points, defined = unit_rows(points), defined & points.any(axis=1)
+        return cls(points, defined, _MEASURES[measure], unit)
+
+    def pairs(self, firsts: Indices, seconds: Indices) -> Iterator[Columns]:
+        leaves = _Tree.of(self.points, seconds).coordinates
+        steps = np.full(len(firsts), float(leaves.size))
+        loop = _score_pairs.sized(steps.sum())
+
+        def measure(some: Indices) -> Floats:
+            scores = np.empty((len(some), len(seconds)))
+            loop(some, self.points, leaves, self.measure, self.unit, scores)
+            scores[~self.defined[some]] = scores[:, ~self.defined[seconds]] = np.nan
+            return self._as_values(scores)
+
+        return all_pairs("similarity", firsts, seconds, steps / 4, measure)
+
+    def best(self, firsts: Indices, most: int) -> Iterator[Columns]:
+        candidates, firsts = arrays.indices_of(self.defined), firsts[self.defined[firsts]]
+        if not most or not len(firsts):
+            return iter(())
+        dimensions = self.points.shape[1]
+        prunes = dimensions <= _MOST_TREE_DIMENSIONS and len(firsts) >= _FEWEST_TREE_SEARCHES
+        depth = max(0, (len(candidates) // max(_LEAF_SIZE, most // 4)).bit_length() - 1) if prunes else 0
+        tree = _Tree.of(self.points, candidates, depth)
+        visited = min(len(candidates), (most + _LEAF_SIZE) * 2**dimensions) if depth else len(candidates)
+        loop = _select.sized(len(firsts) * visited * dimensions)
+
+        def select(some: Indices, matches: Matches, *scratch: Any) -> None:
+            loop(some, self.points, *tree, self.measure, self.unit, *matches, *scratch)
+            self._as_values(matches.values)
+
+        def scratch() -> tuple[Floats, Ints, Floats]:
+            return np.empty(tree.members.shape[1]), np.empty(depth + 1, np.int64), np.empty(depth + 1)
+
+        steps = np.full(len(firsts), visited * dimensions / 4)
+        return best_matches(firsts, np.full(len(firsts), min(most, len(candidates))), steps, select, scratch)
+
+    def _as_values(self, scores: Floats) -> Floats:
+        return np.negative(scores, out=scores) if self.measure == _DISTANCE else scores
+
+
+@inline_kernel
+def _score(squared_distance: float, measure: int, unit: float) -> float:
+    """Higher is nearer, so a distance is negated."""
+    if measure == _COSINE:
+        return max(np.rint((1.0 - squared_distance / 2) * _COSINE_STEPS) / _COSINE_STEPS + 0.0, -1.0)  # never -0
+    distance = math.sqrt(squared_distance) * unit
+    return -distance if measure == _DISTANCE else 1.0 / (1.0 + distance)
+
+
+@inline_kernel
+def _score_leaf(
+    points: Floats, node: int, leaves: Floats, leaf: int, measure: int, unit: float, scores: Floats
+) -> None:
+    for place in range(len(scores)):
+        scores[place] = 0.0
+    for dimension in range(points.shape[1]):
+        own = points[node, dimension]
+        for place in range(len(scores)):
+            gap = leaves[leaf, dimension, place] - own
+            scores[place] += gap * gap
+    for place in range(len(scores)):
+        scores[place] = _score(scores[place], measure, unit)
+
+
+@inline_kernel
+def _squared_distance_to_box(points: Floats, node: int, lows: Floats, highs: Floats, box: int) -> float:
+    total = 0.0
+    for dimension in range(points.shape[1]):
+        gap = max(lows[box, dimension] - points[node, dimension], points[node, dimension] - highs[box, dimension], 0.0)
+        total += gap * gap
+    return total
+
+
+@kernel
+def _score_pairs(firsts: Indices, points: Floats, leaves: Floats, measure: int, unit: float, scores: Floats) -> None:
+    for row in range(len(firsts)):
+        _score_leaf(points, firsts[row], leaves, 0, measure, unit, scores[row])
+
+
+@kernel
+def _select(
+    firsts: Indices,
+    points: Floats,
+    lows: Floats,
+    highs: Floats,
+    members: Indices,
+    leaves: Floats,
+    measure: int,
+    unit: float,
+    counts: Ints,
+    found_nodes: Indices,
+    found_values: Floats,
+    scores: Floats,
+    waiting: Ints,
+    waiting_distances: Floats,
+) -> None:
+    filled, floor = 0, -np.inf if measure == _DISTANCE else 0.0
+    for row in range(len(firsts)):
+        node = firsts[row]
+        values, nodes = found_values[filled : filled + counts[row]], found_nodes[filled : filled + counts[row]]
+        clear_heap(values, nodes, floor)
+        waiting[0], waiting_distances[0], height = 1, 0.0, 1
+        while height:
+            height -= 1
+            box = waiting[height]
+            if _score(waiting_distances[height], measure, unit) < values[0]:
+                continue
+            if box < len(leaves):
+                left = _squared_distance_to_box(points, node, lows, highs, 2 * box)
+                right = _squared_distance_to_box(points, node, lows, highs, 2 * box + 1)
+                nearer = 2 * box + (right < left)
+                waiting[height], waiting_distances[height] = nearer ^ 1, max(left, right)
+                waiting[height + 1], waiting_distances[height + 1] = nearer, min(left, right)
+                height += 2
+                continue
+            leaf = box - len(leaves)
+            _score_leaf(points, node, leaves, leaf, measure, unit, scores)
+            for place in range(len(scores)):
+                other = members[leaf, place]
+                if outranks(scores[place], other, values[0], nodes[0]) and other != node and other != MISSING:
+                    replace_worst(values, nodes, len(values), scores[place], other)
+        counts[row] = sort_heap(values, nodes, floor)
+        filled += counts[row]
