@@ -118,6 +118,14 @@ def test_knn_matches_a_full_sort(target, others, top_k):
     assert next(answer.run.batches("nearest")).rows() == expected
 
 
+def test_knn_picks_from_many_nodes_of_any_length():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(2000, 2))
+    expected = np.argsort(distance.cdist(rows[:1], rows, "cosine")[0])[1:6]
+    answer = knn(points(rows * random.choice([1e-300, 1, 1e300], (2000, 1)), label=[1] * 2000), 5)
+    assert (next(answer.run.batches("nearest"))["node"] - 1).to_list() == expected.tolist()
+
+
 def test_knn_file_starts_with_the_label(tmp_path):
     answer = knn(points([(1, 0), (0, 2), (3, 0)], label=[None, 5, 6]), 2)
     assert written(answer, tmp_path) == ["6", "2,1.0", "1,0.0"]

@@ -20,7 +20,7 @@ def labelled(draw, values=("b", "a", "é", None)):
 
 
 @given(
-    sample=labelled() | labelled((7, -2, 2**62, 2**62 + 1, None)) | labelled((0.5, -1.0, None)),
+    sample=labelled() | labelled((7, -2, 2**62, 2**62 + 1, None)) | labelled((3, 0, 1)) | labelled((0.5, -1.0, None)),
     weight=st.sampled_from([None, "w"]),
     gamma=st.sampled_from([0.5, 1.0]),
     direction=st.sampled_from(["both", "in", "out"]),
@@ -58,7 +58,7 @@ def test_modularity_does_not_depend_on_the_unit_of_weight(unit):
     assert run("modularity", sample, community_property="c", weight="w").stats["modularity"] == 0.5
 
 
-@given(sample=labelled(), weight=st.sampled_from([None, "w"]))
+@given(sample=labelled() | labelled((3, 0, 1)), weight=st.sampled_from([None, "w"]))
 def test_conductance_matches_networkx(tier, sample, weight):
     oracle, labels = replace(sample, directed=False).networkx(), sample.node_properties["c"]
 

@@ -54,9 +54,16 @@ def partition_output(community_ids: Ints, mode: int, stats: Stats | Callable[[],
     return Output(members if mode == 1 else sizes, stats, {"members": members, "sizes": sizes, "groups": groups})
 
 
-def label_count(labels: Indices) -> int:
+def label_count(labels: Array) -> int:
     """Count the labels of a partition that numbers them from 0 without gaps."""
     return int(labels.max()) + 1 if len(labels) else 0
+
+
+def without_gaps(labels: Array) -> Indices:
+    """Renumber labels from 0, keeping their order."""
+    used = np.zeros(label_count(labels), np.bool_)
+    used[labels] = True
+    return (np.cumsum(used, dtype=np.uint32) - np.uint32(1)).take(labels)
 
 
 def members_by_label(labels: Indices, count: int, nodes: Indices | None = None) -> tuple[Indices, Indices]:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
+from uql_engine.algorithms._partition import without_gaps
 from uql_engine.arrays import MISSING, Indices
 from uql_engine.catalog import NodeProperty
 from uql_engine.errors import ArgumentError
@@ -24,6 +25,13 @@ class Labels(NamedTuple):
     @classmethod
     def of(cls, column: pl.Series) -> Labels:
         column = as_labels(column)
+        if column.dtype.is_integer() and len(column) and not column.null_count():
+            numbers = column.to_numpy()
+            if numbers.min() >= 0 and numbers.max() <= 4 * len(numbers):  # as `_uuid`s are: a table beats hashing
+                return cls(
+                    without_gaps(numbers),
+                    pl.Series(np.flatnonzero(np.bincount(numbers.astype(np.int64, copy=False))), dtype=column.dtype),
+                )
         values = column.drop_nulls().unique().sort()
         if column.dtype == pl.String:
             codes = column.cast(pl.Enum(values)).to_physical()
@@ -42,6 +50,8 @@ def as_labels(column: pl.Series) -> pl.Series:
 def nulls_apart(codes: Indices, count: int) -> Indices:
     """Give each MISSING a label of its own, from `count` on."""
     unlabelled = np.flatnonzero(codes == MISSING)
+    if not len(unlabelled):
+        return codes
     codes = codes.copy()
     codes[unlabelled] = arrays.indices(count, count + len(unlabelled))
     return codes

@@ -13,7 +13,13 @@ from typing import Annotated, Any
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._partition import label_count, members_by_label, partition_output, partition_shape
+from uql_engine.algorithms._partition import (
+    label_count,
+    members_by_label,
+    partition_output,
+    partition_shape,
+    without_gaps,
+)
 from uql_engine.algorithms.community._modularity import community_weights, modularity_of, weight_at
 from uql_engine.algorithms.community._tally import (
     Links,
@@ -125,13 +131,6 @@ class Level:
             work=self.work,
         )
         return Level(links, self.volumes(groups, count), self.total, self.penalty)
-
-
-def without_gaps(labels: Indices) -> Indices:
-    """Renumber labels from 0, keeping their order."""
-    used = np.zeros(label_count(labels), np.bool_)
-    used[labels] = True
-    return (np.cumsum(used, dtype=np.uint32) - np.uint32(1)).take(labels)
 
 
 def levels_shape(params: Any) -> Shape:

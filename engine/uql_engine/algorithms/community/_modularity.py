@@ -16,7 +16,8 @@ from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_evenly
 Gamma = Annotated[float, Param("The resolution: above 1 favours smaller communities, below 1 larger ones.", gt=0)]
 SelfLoops = Annotated[Literal[1, 2], Param("How often a self-loop counts where direction is ignored.")]
 
-_FEWEST_EDGES_PER_RANGE = 500_000
+_BLOCK = 1024
+_FEWEST_EDGES_PER_RANGE = 250_000
 _SAFE_WEIGHTS = (1e-50, 1e50)
 
 
@@ -61,9 +62,9 @@ def _sums(labels: Indices, sources: Indices, targets: Indices, weights: Floats) 
     count = int(labels.max(initial=0)) + 1
     size = max(_FEWEST_EDGES_PER_RANGE, 8 * count)  # each range has sums of its own
     bounds = split_evenly(len(sources), size)
-    sums = np.zeros((max(len(bounds) - 1, 1), count, 4))
+    sums = np.zeros((max(len(bounds) - 1, 1), 4 * count + 1))
     run_ranges(_add_edges, bounds, size, sources, targets, weights, labels, sums)
-    return reduce(np.add, sums).T
+    return reduce(np.add, sums)[:-1].reshape(count, 4).T
 
 
 def safe_weights(weights: Floats | None) -> Floats:
@@ -91,9 +92,16 @@ def _add_edges(
     labels: Indices,
     sums_by_range: Floats,
 ) -> None:
+    """Add to four cells for each label. Cells are looked up a block ahead, so that no read waits for a write."""
     sums = sums_by_range[start // range_size]
-    for edge in range(np.uint32(start), np.uint32(stop)):
-        weight = weight_at(weights, edge)
-        tail, head = labels[sources[edge]], labels[targets[edge]]
-        sums[tail, np.uint32(int(tail == head) + int(sources[edge] == targets[edge]))] += weight
-        sums[head, 3] += weight * (tail != head)
+    tail_cells, head_cells, spare_cell = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64), len(sums) - 1
+    for first in range(start, stop, _BLOCK):
+        last = min(first + _BLOCK, stop)
+        starts, ends, block_weights = sources[first:last], targets[first:last], weights[first:last]
+        for edge in range(len(starts)):
+            tail, head = np.int64(labels[starts[edge]]), np.int64(labels[ends[edge]])
+            tail_cells[edge] = 4 * tail + int(tail == head) + int(starts[edge] == ends[edge])
+            head_cells[edge] = spare_cell if tail == head else 4 * head + 3
+        for edge in range(len(starts)):
+            sums[tail_cells[edge]] += weight_at(block_weights, edge)
+            sums[head_cells[edge]] += weight_at(block_weights, edge)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -14,6 +16,7 @@ from uql_engine.algorithms.community._labels import as_labels
 from uql_engine.arrays import Floats, Ints
 from uql_engine.catalog import ROW, File, GraphView, Node, NodeProperty, Output, Param, Shape, algorithm
 from uql_engine.errors import DataError
+from uql_engine.runtime import kernel, run_ranges, split_evenly
 
 _SHAPE = Shape(
     {"attribute_value": object, "count": int},
@@ -47,14 +50,19 @@ def knn(
     the winning label and its number of votes, and the second gives the voters, most similar first.
     """
     labels = as_labels(target_schema_property)
-    matrix, complete = features(graph, node_schema_property)
+    read = partial(features, graph, node_schema_property)
+    key = ("features", *(column.name for column in node_schema_property))
+    matrix, complete = read() if graph.filtered else graph.snapshot.memo(key, read)  # callers label node after node
     if not complete[node_id]:
         raise DataError(f'knn cannot label {graph.describe("node", node_id)}: it has a null in "node_schema_property".')
-    directions = unit_rows(matrix)
-    similarities = np.clip(np.einsum("ij,j->i", directions, directions[node_id]), -1, 1)
-    eligible = complete & labels.is_not_null().to_numpy()
-    eligible[node_id] = False
-    voters = _highest(np.where(eligible, similarities, -np.inf), min(top_k, int(np.count_nonzero(eligible))))
+    similarities = np.empty(graph.node_count)
+    target = unit_rows(matrix[[node_id]])[0]
+    run_ranges(_cosines, split_evenly(len(matrix), 250_000 // len(target) + 1), matrix, target, similarities)
+    if len(extreme := np.flatnonzero(np.isnan(similarities))):
+        similarities[extreme] = np.clip(unit_rows(matrix[extreme]) @ target, -1, 1)
+    barred = arrays.indices_of(~complete | labels.is_null().to_numpy())
+    similarities[barred] = similarities[node_id] = -np.inf
+    voters = _highest(similarities, top_k)
     votes = Counter(arrays.take(labels, voters).to_list())
     label, count = votes.most_common(1)[0] if votes else (None, 0)  # of equal counts, the first one met
     return Output(
@@ -65,7 +73,19 @@ def knn(
 
 
 def _highest(scores: Floats, count: int) -> Ints:
-    """Return the indices of the highest scores, in falling order and with ties by index."""
-    scores = scores.round(_DECIMALS)
-    contenders = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-    return contenders[np.argsort(-scores[contenders], kind="stable")[:count]]
+    """Return the indices of the highest scores above -infinity, in falling order and with ties by index."""
+    sample = scores[:: max(math.isqrt(len(scores) // count), 1)]
+    least = max(np.sort(sample)[-min(count, len(sample))], -1.0)  # at least `count` scores reach this, if any do
+    contenders = np.flatnonzero(scores >= least - 10.0**-_DECIMALS)
+    return contenders[np.argsort(-scores[contenders].round(_DECIMALS), kind="stable")[:count]]
+
+
+@kernel
+def _cosines(start: int, stop: int, matrix: Floats, target: Floats, cosines: Floats) -> None:
+    """`target` has length 1. A row whose squares vanish or overflow gets NaN."""
+    for row in range(start, stop):
+        product, square = 0.0, 0.0
+        for feature in range(len(target)):
+            product += matrix[row, feature] * target[feature]
+            square += matrix[row, feature] * matrix[row, feature]
+        cosines[row] = min(max(product / math.sqrt(square), -1.0), 1.0) if 1e-200 < square < 1e200 else np.nan

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._partition import Mode, label_count, members_by_label
+from uql_engine.algorithms._partition import Mode, label_count, members_by_label, without_gaps
 from uql_engine.algorithms.community._levels import (
     LEAST_GAIN,
     LeastGain,
@@ -17,7 +17,6 @@ from uql_engine.algorithms.community._levels import (
     MostSweeps,
     levels_output,
     levels_shape,
-    without_gaps,
 )
 from uql_engine.algorithms.community._modularity import Gamma, SelfLoops, weight_at
 from uql_engine.algorithms.community._tally import (
