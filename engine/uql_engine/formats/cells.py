@@ -117,7 +117,8 @@ def _keeps_meaning(cells: pl.Series, values: pl.Series, spelling: Spelling) -> b
     if values.dtype == TIME:
         return spelling.date_format is not None or cells.str.contains(DATE_LIKE).all()
     if values.dtype == pl.Float64:  # neither words such as NAN alone, nor integers too long for any integer type
-        if not cells.str.contains(r"\d").any() or ((values.abs() > 2**53) & cells.str.contains(r"^-?\d+$")).any():
+        rounded = cells.filter(values.abs() >= 2**53).str.contains(r"^-?\d+$")
+        if rounded.any() or not values.is_finite().any():
             return False
     return values.dtype == pl.Boolean or not cells.str.contains(_CODE).any()
 

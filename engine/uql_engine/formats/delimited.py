@@ -8,12 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from uql_engine import arrays
 from uql_engine.errors import DataError, FileError, LimitError
-from uql_engine.formats.header import Cells, Reading, first_table_row, is_blank, is_header, is_value, names_keys
+from uql_engine.formats.header import Cells, Reading, first_table_row, is_blank, is_value, names_keys, table_under
 from uql_engine.formats.headings import FROM, ID, TO
 from uql_engine.formats.report import counted, shown
 from uql_engine.formats.sources import read_utf8
@@ -52,40 +51,10 @@ def read_delimited(path: Path, reading: Reading) -> Table:
     if not options.raw and b"'" in data:
         first, *columns = (_without_formula_guards(cells) for cells in (pl.Series(first, dtype=pl.String), *columns))
     reading.report.layout["separator"] = separator
-    table = table_under(rows[:top], line, list(first), columns, lines, str(path), reading)
+    table = table_under(
+        rows[:top].select("line", "text", "cells").rows(), line, list(first), columns, lines, str(path), reading
+    )
     return replace(table, decimal={",": ".", ";": None}.get(separator, "."))
-
-
-def table_under(
-    above: pl.DataFrame,
-    line: int,
-    first: Cells,
-    body: list[pl.Series],
-    body_lines: Callable[[int], int],
-    origin: str,
-    reading: Reading,
-    unit: str = "line",
-) -> Table:
-    """Make a table of its first row, which is on `line`, and the columns below. `above` holds any rows before it."""
-    has_header = is_header(first, body, f"{origin}, {unit} {line}", reading)
-    reading.report.layout.setdefault("header", has_header)
-    rows_above = above.select("line", "text", "cells").rows()
-    set_apart = bool(rows_above) and is_blank(rows_above[-1][2])
-    for number, text, cells in rows_above:
-        if is_blank(cells):
-            continue
-        place = f"{origin}, {unit} {number}"
-        is_prose = not is_value(next(cell for cell in cells if cell))
-        if has_header or (is_prose and (set_apart or is_value(first[0] or ""))):
-            reading.report.note(f"{place}: {shown(text)} was taken for a title.")
-        else:
-            fault = f"{place}: {shown(text)} does not fit the rows below. If it is a title, add skip: {line - 1}."
-            reading.report.reject(np.array([number]), lambda _, fault=fault: fault)  # type: ignore[misc]
-    if has_header:
-        names = [cell or "" for cell in first]
-        return Table(origin, names, body, lambda row: f"{origin}, {unit} {body_lines(row)}", "all")
-    columns = [_prepended(cell, column) for cell, column in zip(first, body, strict=True)]
-    return Table(origin, None, columns, lambda row: f"{origin}, {unit} {body_lines(row - 1) if row else line}", "all")
 
 
 def read_adjacency(path: Path, reading: Reading) -> Network:
@@ -229,13 +198,6 @@ def _has_blank_row(columns: list[pl.Series]) -> bool:
 
 def _misquoted(text: str) -> str:
     return f'{shown(text)} has a quote that is not closed at the end of its cell. Within quotes, write " as "".'
-
-
-def _prepended(cell: str | None, column: pl.Series) -> pl.Series:
-    top = pl.Series([cell], dtype=pl.String)
-    if column.dtype == pl.Int64 and as_integers(top).null_count() == top.null_count():
-        return top.cast(pl.Int64).append(column)
-    return top.append(column.cast(pl.String))
 
 
 def _without_formula_guards(cells: pl.Series) -> pl.Series:

@@ -69,7 +69,7 @@ def series_of(name: str, values: Sequence[Any]) -> pl.Series:
         lists = arrays.lists(members, np.array([len(value or ()) for value in values]))
         return arrays.keep_where(lists, pl.Series([value is not None for value in values])).alias(name)
     integers = [value for value in values if type(value) is int] if int in kinds else [0]
-    if kinds == {int} and -(2**63) <= min(integers) and max(integers) < 2**63:
+    if kinds == {int} and min(integers) >= -(2**63) and max(integers) < 2**63:
         return pl.Series(name, values, pl.Int64)
     if kinds == {int} and min(integers) >= 0 and max(integers) < 2**64:
         return pl.Series(name, values, pl.UInt64)

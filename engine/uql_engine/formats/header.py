@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from uql_engine.errors import DataError
@@ -14,6 +15,8 @@ from uql_engine.formats.cells import NULL_WORDS
 from uql_engine.formats.headings import find_ends, find_id, folded, parse_heading
 from uql_engine.formats.options import LoadOptions
 from uql_engine.formats.report import LoadReport, shown
+from uql_engine.formats.table import Table
+from uql_engine.graph.ids import as_integers
 from uql_engine.graph.schema import Kind
 
 Cells = Sequence[str | None]
@@ -86,7 +89,46 @@ def first_table_row(rows: Sequence[Cells], reading: Reading) -> int:
     return shaped
 
 
-def is_header(first: Cells, body: Sequence[pl.Series], place: str, reading: Reading) -> bool:
+def table_under(
+    above: Sequence[tuple[int, str, Cells]],
+    line: int,
+    first: Cells,
+    body: list[pl.Series],
+    line_of: Callable[[int], int],
+    origin: str,
+    reading: Reading,
+    unit: str = "line",
+) -> Table:
+    """Make a table of its first row and the columns below. `above` has the line, text and cells of earlier rows."""
+    has_header = _is_header(first, body, f"{origin}, {unit} {line}", reading)
+    reading.report.layout.setdefault("header", has_header)
+    stands_apart = bool(above) and (is_blank(above[-1][2]) or is_value(first[0] or ""))
+    misfits = []
+    for number, text, cells in above:
+        found = f"{origin}, {unit} {number}: {shown(text)}"
+        if is_blank(cells):
+            continue
+        if has_header or (stands_apart and not is_value(next(filter(None, cells)))):
+            reading.report.note(f"{found} was taken for a title.")
+        else:
+            misfits.append(f"{found} does not fit the rows below. If it is a title, add skip: {line - 1}.")
+    reading.report.reject(np.arange(len(misfits)), misfits.__getitem__)
+    if has_header:
+        return Table(
+            origin, [cell or "" for cell in first], body, lambda row: f"{origin}, {unit} {line_of(row)}", "all"
+        )
+    columns = [_prepended(cell, column) for cell, column in zip(first, body, strict=True)]
+    return Table(origin, None, columns, lambda row: f"{origin}, {unit} {line_of(row - 1) if row else line}", "all")
+
+
+def _prepended(cell: str | None, column: pl.Series) -> pl.Series:
+    top = pl.Series([cell], dtype=pl.String)
+    if column.dtype == pl.Int64 and as_integers(top).null_count() == top.null_count():
+        return top.cast(pl.Int64).append(column)
+    return top.append(column.cast(pl.String))
+
+
+def _is_header(first: Cells, body: Sequence[pl.Series], place: str, reading: Reading) -> bool:
     """Weigh the first row against the rest. Raise where the evidence is even, and warn where it is thin."""
     if reading.options.header is not None:
         return reading.options.header

@@ -13,7 +13,10 @@ FROM_UUID, TO_UUID, IGNORED = "_from_uuid", "_to_uuid", "ignored"
 
 _ROLES = {
     **{role: role for role in (ID, FROM, TO, UUID, SCHEMA, DIRECTED, FROM_UUID, TO_UUID)},
-    **{"~id": ID, "~from": FROM, "~to": TO, "~label": SCHEMA, "labelv": SCHEMA, "labele": SCHEMA},
+    "~id": ID,
+    "~from": FROM,
+    "~to": TO,
+    "~label": SCHEMA,
 }
 _ROLE_SUFFIXES = {"ID": ID, "START_ID": FROM, "END_ID": TO, "LABEL": SCHEMA, "TYPE": SCHEMA, "IGNORE": IGNORED}
 # Other tools write `int` and `float` for any whole or real number, so those get the types that lose nothing.
@@ -21,7 +24,10 @@ TYPE_WORDS = {
     **{name: name for name in SCALAR_TYPES},
     **dict.fromkeys(("int", "integer", "long", "short", "byte"), "int64"),
     **dict.fromkeys(("date", "localdatetime"), "datetime"),
-    **{"float": "double", "float32": "float", "boolean": "bool", "char": "string"},
+    "float": "double",
+    "float32": "float",
+    "boolean": "bool",
+    "char": "string",
 }
 _SUFFIXED = re.compile(r"(?s)(?P<name>.*):\s*(?P<word>\w+)(?:\((?P<space>[^()]*)\))?(?P<list>\[\])?")
 

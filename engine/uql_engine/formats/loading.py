@@ -11,14 +11,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from uql_engine.errors import ArgumentError
+import polars as pl
+
+from uql_engine.errors import ArgumentError, DataError, unknown_name
 from uql_engine.formats.building import add_edges, add_nodes
+from uql_engine.formats.frames import as_ids
 from uql_engine.formats.header import Reading
-from uql_engine.formats.headings import find_ends, find_id, parse_heading
+from uql_engine.formats.headings import FROM, ID, TO, find_ends, find_id, parse_heading
 from uql_engine.formats.options import LoadOptions, checked
 from uql_engine.formats.readers import read_source
-from uql_engine.formats.records import records_of
-from uql_engine.formats.report import LoadReport, counted
+from uql_engine.formats.records import Records, records_of
+from uql_engine.formats.report import LoadReport, counted, shown
 from uql_engine.formats.table import Network, Table
 from uql_engine.graph.schema import DEFAULT, Kind, check_name
 from uql_engine.graph.snapshot import Graph
@@ -32,7 +35,7 @@ _EDGE_OPTIONS = ("src", "dst", "directed", "dedup", "create_nodes")
 
 def load_edges(graph: Graph, source: Any, schema: str | None, options: Mapping[str, Any]) -> Loaded:
     """Load a table of edges, and create the nodes at their ends that do not exist yet."""
-    return _load(graph, source, "edge", schema, checked(LoadOptions, options, "Loading edges", ("id",)))
+    return _load(graph, source, "edge", schema, checked(LoadOptions, options, "Loading edges"))
 
 
 def load_nodes(graph: Graph, source: Any, schema: str | None, options: Mapping[str, Any]) -> Loaded:
@@ -42,7 +45,7 @@ def load_nodes(graph: Graph, source: Any, schema: str | None, options: Mapping[s
 
 def load_graph(graph: Graph, source: Any, schema: str | None, options: Mapping[str, Any]) -> Loaded:
     """Load a source that holds both nodes and edges."""
-    return _load(graph, source, "edge", schema, checked(LoadOptions, options, "Loading a graph", ("id",)))
+    return _load(graph, source, "edge", schema, checked(LoadOptions, options, "Loading a graph"))
 
 
 def load_file(graph: Graph, path: str | Path) -> Loaded:
@@ -77,6 +80,9 @@ def _load(graph: Graph, source: Any, kind: Kind | None, schema: str | None, opti
 def _add_tables(
     graph: Graph, tables: list[Table], kind: Kind | None, schema: str, options: LoadOptions, report: LoadReport
 ) -> Graph:
+    if options.ids is not None or (options.id is not None and kind == "edge"):
+        option, needs = ("id", "nodes") if options.ids is None else ("ids", "a matrix")
+        raise ArgumentError(f'"{option}" is for loading {needs}. The ends of edges are named with "src" and "dst".')
     if nodes := [table for table in tables if (kind or _kind_of(table)) == "node"]:
         graph = add_nodes(graph, records_of(nodes, "node", options, report), schema, report)
     if edges := [table for table in tables if (kind or _kind_of(table)) == "edge"]:
@@ -95,20 +101,53 @@ def _kind_of(table: Table) -> Kind:
 def _add_network(
     graph: Graph, network: Network, kind: Kind | None, schema: str, options: LoadOptions, report: LoadReport
 ) -> Graph:
+    _check_named_columns(options, network)
     nodes = records_of([network.nodes], "node", _for_table(options, network.nodes), report)
+    edges = records_of([network.edges], "edge", _for_table(options, network.edges), report)
+    if options.id is not None:
+        nodes, edges = _rekeyed(nodes, edges, str(options.id), report)
     graph = add_nodes(graph, nodes, schema if kind == "node" else DEFAULT, report)
     if kind == "node":
         return graph
-    edges = records_of([network.edges], "edge", _for_table(options, network.edges), report)
     return add_edges(graph, edges, schema, network.directed, options, report)
 
 
 def _for_table(options: LoadOptions, table: Table) -> LoadOptions:
     """Keep the options that name columns to those that this table of a network has."""
-    names = {name for text in table.names or () for name in (text, parse_heading(text).name)}
+    names = _names(table)
     return replace(
         options,
+        id=None,
         label=options.label if options.label in names else None,
         ignore=[name for name in options.ignore or () if name in names],
         types={name: type for name, type in (options.types or {}).items() if name in names},
     )
+
+
+def _names(table: Table) -> set[str]:
+    return {name for text in table.names or () for name in (text, text.rpartition(":")[0], parse_heading(text).name)}
+
+
+def _check_named_columns(options: LoadOptions, network: Network) -> None:
+    known = _names(network.nodes) | _names(network.edges)
+    for name in (options.label, *(options.ignore or ()), *(options.types or ())):
+        if name is not None and name not in known:
+            raise unknown_name("attribute", str(name), known, f"{network.nodes.origin} has")
+
+
+def _rekeyed(nodes: Records, edges: Records, attribute: str, report: LoadReport) -> tuple[Records, Records]:
+    """Make an attribute the nodes' `_id`, and follow suit at the ends of the edges."""
+    by_name = {field.name: values for field, values in nodes.fields.items()}
+    if attribute not in by_name:
+        raise unknown_name("node attribute", attribute, by_name)
+    old, new = nodes.keys[ID].cast(pl.String), as_ids(by_name[attribute])
+    if (repeated := old.is_duplicated()).any():
+        raise DataError(
+            f"{nodes.place(repeated.arg_max() or 0)}: two nodes have the id {shown(old.filter(repeated)[0])}."
+        )
+    nodes = replace(nodes, keys={**nodes.keys, ID: new})
+    nodes = nodes.without(new.is_null(), lambda row: f'the node {shown(old[row])} has no "{attribute}".', report)
+    ends = {role: edges.keys[role].cast(pl.String).replace_strict(old, new, default=None) for role in (FROM, TO)}
+    unknown = ends[FROM].is_null() | ends[TO].is_null()
+    edges = replace(edges, keys={**edges.keys, **ends})
+    return nodes, edges.without(unknown, lambda _: f'an end of the edge has no "{attribute}".', report)

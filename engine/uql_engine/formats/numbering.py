@@ -93,10 +93,10 @@ def _number_by_hash(starts: pl.Series, ends: pl.Series) -> Numbered | None:
     slots = np.zeros((1, 2), np.uint64)
     count = 0
 
-    def keys(start: int, stop: int) -> tuple[int, int, Array]:
-        return start, stop, np.column_stack((_keys(starts[start:stop]), _keys(ends[start:stop]))).ravel()
+    def keys(start: int, stop: int) -> tuple[int, Array]:
+        return start, np.column_stack((_keys(starts[start:stop]), _keys(ends[start:stop]))).ravel()
 
-    for start, stop, part in map_ranges(keys, bounds):
+    for start, part in map_ranges(keys, bounds):
         if 4 * (count + len(part)) > 3 * len(slots):
             old, slots = slots, np.zeros((1 << (2 * (count + len(part))).bit_length(), 2), np.uint64)
             _move_slots(old, slots)

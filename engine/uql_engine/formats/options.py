@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
@@ -38,6 +38,7 @@ class LoadOptions:
     src: ColumnName | None = None
     dst: ColumnName | None = None
     id: ColumnName | None = None
+    ids: list[Any] | None = None
     label: ColumnName | None = None
     ignore: list[ColumnName] | None = None
     columns: list[str] | None = None
@@ -88,7 +89,8 @@ def checked(kind: Callable[..., T], given: Mapping[str, Any], call: str, unused:
         if name == "dedup" and isinstance(value, bool):
             value = "first" if value else None
         if value is not None:
-            values[name] = parameters[name].check(list(value) if isinstance(value, tuple) else value, written)
+            listed = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else value
+            values[name] = parameters[name].check(listed, written)
     return kind(**values)
 
 

@@ -83,6 +83,10 @@ class Records:
 def records_of(tables: Sequence[Table], kind: Kind, options: LoadOptions, report: LoadReport) -> Records:
     parts = []
     for table in tables:
+        if not table.columns:  # an empty list has no way to name its columns
+            table = Table.of(
+                table.origin, pl.DataFrame(schema=dict.fromkeys((ID,) if kind == "node" else (FROM, TO), pl.String))
+            )
         if table.names is None and len(table.columns) == len(tables[0].columns):
             table = replace(table, names=tables[0].names)  # a large file that was cut has one header
         parts.append(_records_of(table, kind, options, report))
@@ -177,7 +181,7 @@ def _find(wanted: ColumnName, option: str, headings: list[Heading], table: Table
             raise ArgumentError(f'"{option}" is {wanted}, but {table.origin} has the columns 1 to {len(headings)}.')
         return wanted - 1
     titles = [heading.text or f"column{at + 1}" for at, heading in enumerate(headings)]
-    names = [heading.name or title for heading, title in zip(headings, titles, strict=True)]
+    names = [heading.name or title.partition(":")[0] for heading, title in zip(headings, titles, strict=True)]
     for spellings, spelt in ((titles, wanted), (names, wanted), (list(map(folded, names)), folded(wanted))):
         if spelt in spellings:
             return spellings.index(spelt)

@@ -18,7 +18,7 @@ WHITESPACE = " "  # as a separator: any run of spaces and tabs
 _BLANKS = " \t\u00a0"
 _QUOTED = r'"(?:[^"]|"")*"'
 _SCAN_BYTES = 1 << 18
-_PIECE_BYTES = 1 << 25
+_PIECE_BYTES = 1 << 23
 
 
 def split_rows(data: bytes, separator: str, first_line: int = 1) -> pl.DataFrame:

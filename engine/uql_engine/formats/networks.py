@@ -1,0 +1,51 @@
+"""Gathers the nodes and edges that a reader meets one by one into a `Network`. Also takes in NetworkX graphs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from uql_engine.formats.frames import frame_of_records, series_of
+from uql_engine.formats.headings import FROM, ID, TO
+from uql_engine.formats.table import Network, Table
+from uql_engine.graph.schema import Kind
+from uql_engine.runtime import current_job
+
+_KEYS: dict[Kind, tuple[str, ...]] = {"node": (ID,), "edge": (FROM, TO)}
+_CHECK_EVERY = 20_000
+
+
+@dataclass
+class Gatherer:
+    """Each record maps headings, such as `_id` or `age:int64`, to values."""
+
+    origin: str
+    records: dict[Kind, list[dict[str, Any]]] = field(default_factory=lambda: {"node": [], "edge": []})
+    lines: dict[Kind, list[int | None]] = field(default_factory=lambda: {"node": [], "edge": []})
+
+    def add(self, kind: Kind, record: dict[str, Any], line: int | None = None) -> None:
+        self.records[kind].append(record)
+        self.lines[kind].append(line)
+        if not len(self.lines[kind]) % _CHECK_EVERY:
+            current_job().report(sum(map(len, self.lines.values())))
+
+    def network(self, *, directed: bool) -> Network:
+        return Network(self._table("node"), self._table("edge"), directed)
+
+    def _table(self, kind: Kind) -> Table:
+        records, lines = self.records[kind], self.lines[kind]
+        frame = frame_of_records(records)
+        absent = [series_of(key, [None] * len(records)) for key in _KEYS[kind] if key not in frame.columns]
+        table = Table.of(self.origin, pl.DataFrame([*absent, *frame]), unit=kind)
+        return replace(table, place=lambda row: f"{self.origin}, line {lines[row]}") if any(lines) else table
+
+
+def read_networkx(graph: Any, origin: str) -> Network:
+    gatherer = Gatherer(origin)
+    for node, attributes in graph.nodes(data=True):
+        gatherer.add("node", {**attributes, ID: str(node)})
+    for start, end, attributes in graph.edges(data=True):
+        gatherer.add("edge", {**attributes, FROM: str(start), TO: str(end)})
+    return gatherer.network(directed=graph.is_directed())
