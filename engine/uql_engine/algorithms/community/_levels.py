@@ -41,7 +41,7 @@ from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load
 MostSweeps = Annotated[int | None, Param("End a level after this many sweeps over its nodes.", ge=1)]
 LeastGain = Annotated[float, Param("End a level after a sweep that adds less than this to modularity.", ge=0, le=1)]
 MostLevels = Annotated[int, Param("Stop after this many levels, with a warning.", ge=1)]
-LEAST_GAIN = 1e-4
+LEAST_GAIN = 5e-4
 
 _ROUNDING = 1e-12  # of a node's strength: a smaller gain may be rounding error, on which moves could cycle
 _SHUFFLED_BLOCKS = 16_384

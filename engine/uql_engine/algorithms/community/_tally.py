@@ -36,7 +36,7 @@ class Links(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """`met` lists the labels that have a total. Whoever fills a tally sets those totals back to 0."""
+    """`met` lists the labels that have a total, perhaps more than once. Whoever fills a tally clears it."""
 
     totals: Floats
     met: Indices

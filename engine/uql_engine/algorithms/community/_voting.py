@@ -1,12 +1,12 @@
 """What `lpa` and `hanp` share: the starting labels, the order of the votes, their winner and the statistics.
 
 No two nodes of one colour are neighbours, so a colour class can vote on many threads and still give one result
-(Cordasco and Gargano, 2010). After the first round, only nodes that heard of a change vote again.
+(Cordasco and Gargano, 2010). After two rounds, only nodes that heard of a change vote again.
 """
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from threading import get_ident
 from typing import Annotated, Any, NamedTuple
@@ -48,13 +48,13 @@ _ROUNDS = 10  # about how often a run reads each arc
 class Ballot(NamedTuple):
     """What a voting kernel needs. A node hears along its `links`, and is heard by the far ends of its `listeners`."""
 
-    voters: Indices
-    called: Indices
+    voters: Indices  # all nodes, by colour class
+    called: Indices  # room for `call_voters`
     links: Links
     listeners: Links
     awake: Mask
     at_once: bool
-    waking: bool = False
+    waking: bool = False  # whether nodes sleep after their vote, until a change wakes them
 
 
 class Election:
@@ -64,9 +64,10 @@ class Election:
         self, graph: GraphView, labels: pl.Series | None, direction: Direction, loop_num: int | None, seed: int
     ) -> None:
         self._graph, self._loop_num, self._seed = graph, loop_num, seed
-        self.labels = (
-            Labels(arrays.indices(0, graph.node_count), graph.uuids()) if labels is None else Labels.of(labels)
-        )
+        if labels is None:
+            self.labels = Labels(arrays.indices(0, graph.node_count), graph.uuids())
+        else:
+            self.labels = Labels.of(labels)
         graph = with_positive_weights(graph)
         if not (labelled := self.labels.codes != MISSING).all():
             graph = graph.where_edges(labelled[graph.sources] & labelled[graph.targets])
@@ -78,9 +79,8 @@ class Election:
         else:
             voters, listeners = arrays.indices(0, graph.node_count), links
             self._class_offsets = np.array([0, graph.node_count], np.uint32)
-        self.ballot = Ballot(
-            voters, voters.copy(), links, listeners, np.ones(graph.node_count, np.bool_), loop_num is not None
-        )
+        awake = np.ones(graph.node_count, np.bool_)
+        self.ballot = Ballot(voters, voters.copy(), links, listeners, awake, at_once=loop_num is not None)
 
     def weigh_voices(self, voices: Floats) -> None:
         """Multiply the weight of each link by the voice of the node that is heard over it."""
@@ -106,23 +106,16 @@ class Election:
         """
         ballot = self.ballot
         work = _ROUNDS * width * (len(ballot.voters) + len(ballot.links.targets))
-        tally_of_thread = cache(lambda _: (empty_tally(len(self.labels.values), ballot.links),))
+        tally_of_thread = cache(lambda _: empty_tally(len(self.labels.values), ballot.links))
+        run_class = partial(run_ranges, vote, scratch=lambda: (tally_of_thread(get_ident()),), work=work)
         classes = self._ranges_by_class(width**2)
         rounds, converged = 0, False
         for rounds in range(1, (self._loop_num or most_rounds) + 1):
             old = tuple(array.copy() for array in state) if ballot.at_once else state
             arguments = (ballot, seed_key(self._seed + (rounds << 32)), *old, *state, *settings)
-            changes = [
-                change
-                for bounds in classes
-                for change in run_ranges(
-                    vote, bounds, *arguments, scratch=lambda: tally_of_thread(get_ident()), work=work
-                )
-            ]
+            changes = [change for bounds in classes for change in run_class(bounds, *arguments)]
             relabelled, drift = np.reshape(changes, (-1, 2)).sum(axis=0)
-            ballot = ballot._replace(
-                waking=not ballot.at_once
-            )  # nearly all change in the first round, so all vote twice
+            ballot = ballot._replace(waking=not ballot.at_once)  # the first round would have woken nearly all
             converged = bool(relabelled == 0 and drift <= most_drift)
             if converged and (drift == 0 or not ballot.at_once):
                 break
