@@ -113,6 +113,14 @@ def test_larger_searches_agree_with_networkx_and_each_other(sample, direction, k
             assert found == [(pytest.approx(cost), nodes, edges)]
 
 
+@pytest.mark.parametrize("direction", ["in", "both"])
+def test_hops_between_few_nodes_of_a_graph_too_large_for_tables(direction):
+    sample, sources = random_graph(17_000, 30_000), [3, 4000, 16_999]
+    oracle = followed(sample, direction)
+    rows = ((source, *row) for source in sources for row in nx.shortest_path_length(oracle, source).items())
+    assert pair_rows(run("apsp", sample, ids=sources, direction=direction)) == sorted(row for row in rows if row[2])
+
+
 def test_a_hop_bound_keeps_the_tie_rule(tier):
     edges = [(0, 1), (1, 2), (2, 3), (0, 4), (5, 3), (4, 3), (0, 5), (0, 5), (0, 3)]
     sample = Sample(6, edges, {"w": [1, 1, 1, 2, 2, 2, 2, 2, 9]})

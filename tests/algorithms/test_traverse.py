@@ -1,9 +1,11 @@
+from itertools import pairwise
+
 import networkx as nx
 import pytest
 from hypothesis import given
 
 from tests.algorithms.distance_support import any_graphs, chain, directions, file_lines, followed
-from tests.algorithms.support import random_graph, run
+from tests.algorithms.support import Sample, random_graph, run
 
 
 def tree_rows(sample, **params):
@@ -32,6 +34,11 @@ def test_trees_match_networkx(tier, sample, direction):
 @pytest.mark.parametrize("direction", ["out", "both"])
 def test_a_search_that_changes_direction(direction):
     check_both_searches(random_graph(3000, 12_000), direction)
+
+
+def test_an_edge_back_from_256_levels_down_makes_no_parent():
+    order = [0, *range(299, 0, -1)]
+    check_both_searches(Sample(300, [*pairwise(order), (order[260], order[5])]), "out")
 
 
 @pytest.mark.parametrize("kind", ["bfs", "dfs"])

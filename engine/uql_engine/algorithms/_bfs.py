@@ -7,20 +7,21 @@ near each other, so that they reach a node within a few levels of each other eve
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bit_search import LANES, group_nearby, tally_hops, word_scratch
+from uql_engine.algorithms._bit_search import BY_NODE, BY_PAIR, BY_SOURCE, LANES, group_nearby, tally_hops, word_scratch
 from uql_engine.algorithms._tallies import COUNT, FARTHEST, merge_tallies, new_tallies
-from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints
+from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints, Mask
 from uql_engine.graph.topology import REVERSE, Adjacency, Direction
 from uql_engine.graph.view import GraphView
 from uql_engine.runtime import current_job, kernel, map_ranges, prefetch, run_ranges, split_by_load, split_evenly
 
 UNBOUNDED = 2**62
 _STEPS_PER_RANGE = 30_000_000
+_CACHED_NODES = 50_000  # up to here, the arrays of a search stay in the processor's cache
 
 
 class Hops(NamedTuple):
@@ -45,7 +46,8 @@ def hop_distances(graph: GraphView, direction: Direction, source: int) -> Indice
         if start == size:
             break
         hop, back = int(hops[queue[start]]) + 1, graph.adjacency(REVERSE[direction])
-        run_ranges(_step_bottom_up, split_by_load(back.offsets, 500_000), back.offsets, back.targets, hop, hops)
+        arguments = (back.offsets, back.targets, hops == hop - 1, hop, hops)
+        run_ranges(_step_bottom_up, split_by_load(back.offsets, 500_000), *arguments)
         frontier = np.flatnonzero(hops == hop)
         size = len(frontier)
         queue[:size] = frontier
@@ -67,9 +69,10 @@ def hops_from(graph: GraphView, direction: Direction, sources: Indices, hops: Ho
     order = searches.nearby_order(sources)
     tallies = new_tallies(len(sources))
     size = min(searches.range_size(len(sources)), -(-len(sources) // current_job().threads))
-    arguments = (sources[order], order, *searches.arguments, tallies)
+    arguments = (sources[order], BY_SOURCE, *searches.arguments, tallies)
     work = len(sources) * searches.steps // min(max(size, 1), 4)
     run_ranges(tally_hops, split_evenly(len(sources), size), *arguments, scratch=searches.scratch, work=work)
+    tallies[order] = tallies.copy()
     return tallies
 
 
@@ -81,11 +84,19 @@ def hops_to(graph: GraphView, direction: Direction, goals: Indices) -> Floats:
 
     def tally_range(start: int, stop: int, *scratch: Array) -> Floats:
         tallies = new_tallies(graph.node_count)
-        search(start, stop, goals, arrays.NO_INDICES, *searches.arguments, tallies, *scratch)
+        search(start, stop, goals, BY_NODE, *searches.arguments, tallies, *scratch)
         return tallies
 
     bounds = split_evenly(len(goals), searches.range_size(len(goals)))
     return merge_tallies(graph.node_count, map_ranges(tally_range, bounds, scratch=searches.scratch))
+
+
+def hop_table(graph: GraphView, direction: Direction, sources: Indices) -> Floats:
+    """Return the hops from each of a few distinct sources to each node; 0 where it is not reached."""
+    searches, table = _Searches(graph, direction, ANY_HOPS), np.zeros((len(sources), graph.node_count))
+    search = tally_hops.sized(len(sources) * searches.steps)
+    search(0, len(sources), sources, BY_PAIR, *searches.arguments, table, *searches.scratch())
+    return table
 
 
 def most_steps(adjacency: Adjacency, last_hop: int) -> int:
@@ -141,7 +152,7 @@ class _Searches:
 
 @kernel
 def expand(
-    offsets: Indices, targets: Indices, hops: Indices, queue: Indices, size: int, last_hop: int, most_arcs: int
+    offsets: Indices, targets: Indices, hops: Indices, queue: Indices, size: Any, last_hop: Any, most_arcs: Any
 ) -> tuple[int, int]:
     """Search on from the level in `queue[:size]`, up to `last_hop` or to a level with more than `most_arcs` arcs.
 
@@ -152,14 +163,21 @@ def expand(
         stop, hop = size, np.int64(hops[queue[start]]) + 1
         if hop > last_hop or size == len(hops):
             return size, size
-        arc_count = 0
+        arc_count = np.int64(0)
         for index in range(start, stop):
             first_arc = offsets[queue[index]]
             prefetch(targets, first_arc)
+            prefetch(targets, offsets[queue[index] + 1])
             arc_count += np.int64(offsets[queue[index] + 1] - first_arc)
+        if not arc_count:
+            return size, size
         if arc_count > most_arcs:
             break
         for index in range(start, stop):
+            if index + 8 < stop and len(hops) > _CACHED_NODES and arc_count < 6 * (stop - start):
+                first_arc = offsets[queue[index + 8]]  # short lists keep the processor from reading ahead by itself
+                for place in range(4):
+                    prefetch(hops, targets[min(first_arc + place, len(targets) - 1)])
             node = queue[index]
             for arc in range(offsets[node], offsets[node + 1]):
                 other = targets[arc]
@@ -172,10 +190,13 @@ def expand(
 
 
 @kernel
-def _step_bottom_up(start: int, stop: int, offsets: Indices, targets: Indices, hop: int, hops: Indices) -> None:
+def _step_bottom_up(
+    start: int, stop: int, offsets: Indices, targets: Indices, in_frontier: Mask, hop: int, hops: Indices
+) -> None:
     for node in range(start, stop):
         if hops[node] == MISSING:
+            prefetch(targets, offsets[min(node + 16, stop)])
             for arc in range(offsets[node], offsets[node + 1]):
-                if hops[targets[arc]] == hop - 1:
+                if in_frontier[targets[arc]]:
                     hops[node] = hop
                     break

@@ -6,9 +6,10 @@ import numpy as np
 
 from uql_engine.algorithms._tallies import record
 from uql_engine.arrays import Array, Floats, Indices, Mask
-from uql_engine.runtime import count_ones, inline_kernel, kernel, prefetch
+from uql_engine.runtime import count_ones, inline_kernel, kernel, prefetch, trailing_zeros
 
 LANES = 64
+BY_SOURCE, BY_NODE, BY_PAIR = range(3)
 _BYTE_ONES = np.uint64(0x0101010101010101)
 
 
@@ -46,7 +47,7 @@ def tally_hops(
     start: int,
     stop: int,
     sources: Indices,
-    rows: Indices,
+    mode: int,
     offsets: Indices,
     targets: Indices,
     back_offsets: Indices,
@@ -62,7 +63,7 @@ def tally_hops(
     candidates: Indices,
     trail: Indices,
 ) -> None:
-    """Tally source i in row `rows[i]` or, without `rows`, in the row of each node that it reaches.
+    """Tally the hops in a row for each source or for each node reached, or note them by source and node.
 
     The frontier is `nodes[:size]`, and `words` says which searches have just arrived at each.
     """
@@ -72,17 +73,23 @@ def tally_hops(
             nodes[lane], words[lane] = sources[batch + lane], np.uint64(1) << np.uint64(lane)
         hop = touched = 0
         while size:
-            if hop >= first_hop and len(rows):
+            if hop >= first_hop and mode == BY_SOURCE:
                 _count_lanes(words, size, lane_counts)
                 for lane in range(min(LANES, stop - batch)):
-                    record(tallies, rows[batch + lane], hop, np.int64(lane_counts[lane]))
+                    record(tallies, batch + lane, hop, np.int64(lane_counts[lane]))
                     lane_counts[lane] = 0
+            elif hop >= first_hop and mode == BY_NODE:
+                for index in range(size):
+                    record(tallies, np.int64(nodes[index]), hop, count_ones(words[index]))
             elif hop >= first_hop:
                 for index in range(size):
-                    record(tallies, nodes[index], hop, count_ones(words[index]))
+                    word = words[index]
+                    while word:
+                        tallies[batch + trailing_zeros(word), nodes[index]] = hop
+                        word &= word - np.uint64(1)
             if hop == last_hop:
                 break
-            arc_count, alive = 0, np.uint64(0)
+            arc_count, alive = np.int64(0), np.uint64(0)
             for index in range(size):
                 node = nodes[index]
                 trail[touched] = node

@@ -43,7 +43,7 @@ class Network(NamedTuple):
 
 
 class Search(NamedTuple):
-    """One search's working arrays. `order` lists the settled nodes, nearest first; their `distances` are final."""
+    """One search's working arrays. `order` lists the settled nodes, each after those on its shortest paths."""
 
     distances: Floats
     order: Indices
@@ -148,6 +148,10 @@ def settle(network: Network, search: Search, radius: float, enough: int) -> int:
 
         # Nothing can improve on the nodes within one shortest arc of the nearest, so they are settled together.
         first, final = settled, heap_keys[0] + shortest
+        if shortest * scale >= 2:  # which is the whole bucket
+            for index in range(heap_size):
+                order[settled + index] = heap_nodes[index]
+            settled, heap_size = settled + heap_size, 0
         while heap_size and heap_keys[0] <= final:
             if heap_keys[0] == distances[heap_nodes[0]]:
                 order[settled] = heap_nodes[0]

@@ -72,7 +72,8 @@ def _merge(
             _raise_to(merged, node, counters, node)
         heard = False
         for arc in range(offsets[node], offsets[node + 1]):
-            prefetch(counters, np.int64(targets[min(np.int64(arc) + 4, len(targets) - 1)]) * width)
+            if arc + 4 < len(targets):
+                prefetch(counters, np.int64(targets[arc + 4]) * width)
             if changed[targets[arc]]:
                 _raise_to(merged, node, counters, np.int64(targets[arc]))
                 heard = True

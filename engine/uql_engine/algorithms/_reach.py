@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bfs import UNBOUNDED, Hops, expand, most_steps, reach_counts
+from uql_engine.algorithms._bfs import UNBOUNDED, Hops, expand, hop_scratch, most_steps, reach_counts
 from uql_engine.algorithms._bit_search import LANES
 from uql_engine.algorithms.connectivity._components import lowest_members, strong_components, weak_components
 from uql_engine.arrays import MISSING, Array, Indices, Ints
 from uql_engine.graph.topology import Direction
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime import inline_kernel, kernel, split_by_load, split_evenly, trailing_zeros
+from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load, split_evenly, trailing_zeros
 from uql_engine.runtime.ranges import Bounds
 
-_MOST_ROWS = 500_000
+_MOST_ROWS = 250_000
 _MOST_STEPS = 20_000_000
 _FEW_RANGES = 1000
 
 
 def neighborhood_sizes(graph: GraphView, direction: Direction, sources: Indices, hops: Hops) -> Ints:
     """Count the nodes within a range of hops of each source."""
+    adjacency = graph.adjacency(direction)
+    if (steps := most_steps(adjacency, hops.last)) * 8 < graph.node_count or hops.last == 1:  # too few nodes are shared
+        counts, bounds = np.empty(len(sources), np.int64), split_evenly(len(sources), _MOST_STEPS // 4 // max(steps, 1))
+        arguments = (sources, adjacency.offsets, adjacency.targets, *hops, counts)
+        scratch = partial(hop_scratch, graph.node_count)
+        run_ranges(_count_balls, bounds, *arguments, scratch=scratch, work=len(sources) * steps)
+        return counts
     if hops.first > 1 or hops.last < graph.node_count or len(sources) <= LANES:
         return reach_counts(graph, direction, sources, hops)
     # Without a bound, the members of a strong component all reach the same nodes.
@@ -38,13 +46,15 @@ def neighborhood_sizes(graph: GraphView, direction: Direction, sources: Indices,
 def split_sources(graph: GraphView, direction: Direction, sources: Indices, last_hop: int = UNBOUNDED) -> Bounds:
     """Return ranges of sources that each reach at most `range_capacity` nodes in all, whatever the thread count."""
     adjacency = graph.adjacency(direction)
-    load = min(_MOST_ROWS, 1 + _MOST_STEPS * graph.node_count // most_steps(adjacency, UNBOUNDED))
-    size = max(1, load // max(1, min(graph.node_count, most_steps(adjacency, last_hop))))
+    steps = max(1, most_steps(adjacency, last_hop))
+    size = max(1, min(_MOST_ROWS // max(1, min(graph.node_count, steps)), _MOST_STEPS // steps))
     if len(sources) <= size * _FEW_RANGES:
         return split_evenly(len(sources), size)
     # The searches may be far smaller than the graph, and counting costs a fraction of whatever follows.
-    counts = reach_counts(graph, direction, sources, Hops(1, last_hop)) + 1
-    return split_by_load(np.concatenate(([0], np.cumsum(counts))), load)
+    counts = neighborhood_sizes(graph, direction, sources, Hops(1, last_hop)) + 1
+    arc_counts = np.minimum(counts * np.minimum(counts, adjacency.degrees.max()), steps)
+    loads = np.maximum(counts, arc_counts * _MOST_ROWS // _MOST_STEPS)
+    return split_by_load(np.concatenate(([0], np.cumsum(loads))), _MOST_ROWS)
 
 
 def range_capacity(node_count: int, source_count: int) -> int:
@@ -74,6 +84,27 @@ def ball(offsets: Indices, targets: Indices, source: Any, last_hop: int, hops: I
 def forget(hops: Indices, queue: Indices, size: int) -> None:
     for index in range(size):
         hops[queue[index]] = MISSING
+
+
+@kernel
+def _count_balls(
+    start: int,
+    stop: int,
+    sources: Indices,
+    offsets: Indices,
+    targets: Indices,
+    first_hop: int,
+    last_hop: int,
+    counts: Ints,
+    hops: Indices,
+    queue: Indices,
+) -> None:
+    for row in range(start, stop):
+        size, count = ball(offsets, targets, sources[row], last_hop, hops, queue), 0
+        for index in range(size):
+            count += hops[queue[index]] >= first_hop
+            hops[queue[index]] = MISSING
+        counts[row] = count
 
 
 @kernel

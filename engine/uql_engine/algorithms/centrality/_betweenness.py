@@ -62,7 +62,7 @@ class Betweenness:
         else:
             scores, source_count = self._sum(network_of(graph, self.direction), of_arcs=True)
         pairs = graph.node_count * (graph.node_count - 1) if normalized else None
-        return self._scaled(np.bincount(edges, scores, graph.edge_count), source_count, pairs)
+        return self._scaled(np.bincount(edges, scores, graph.edge_count).astype(float), source_count, pairs)
 
     def _scaled(self, scores: Floats, source_count: int, ordered_pairs: int | None) -> Output:
         if ordered_pairs is not None:

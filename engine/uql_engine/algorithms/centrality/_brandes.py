@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uql_engine.algorithms._bfs import UNBOUNDED
+from uql_engine.algorithms._bfs import hop_scratch
 from uql_engine.algorithms._dijkstra import Network, Search, begin, is_tight, new_search, settle
 from uql_engine.arrays import MISSING, Floats, Indices
 from uql_engine.runtime import inline_kernel, kernel
@@ -31,9 +31,9 @@ class Workspace(NamedTuple):
 
 def new_workspace(network: Network) -> tuple[Workspace, Search]:
     count, arc_count = len(network.offsets) - 1, len(network.targets)
-    nodes = (np.empty(count + 1, np.uint32), np.full(count, MISSING, np.uint32))
-    steps = (np.empty(arc_count + 1, np.uint32) for _ in range(3))
-    return Workspace(*nodes, *steps, np.zeros(count), np.zeros(count)), new_search(network)
+    ranks, order = hop_scratch(count)
+    tails, heads, arcs = np.empty((3, arc_count + 1), np.uint32)
+    return Workspace(order, ranks, tails, heads, arcs, np.zeros(count), np.zeros(count)), new_search(network)
 
 
 @kernel
@@ -97,7 +97,7 @@ def _steps_by_length(network: Network, source: Any, radius: float, work: Workspa
     offsets, targets, lengths, distances = network.offsets, network.targets, network.lengths, search.distances
     order, ranks, tails, heads, arcs = work.order, work.ranks, work.tails, work.heads, work.arcs
     begin(search, source)
-    reached, steps = settle(network, search, radius, np.int64(UNBOUNDED)), 0
+    reached, steps = settle(network, search, radius, len(distances)), 0
     for index in range(reached):
         order[index] = search.order[index]
         ranks[order[index]] = index

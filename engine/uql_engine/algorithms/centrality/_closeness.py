@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bfs import UNBOUNDED, hops_from, hops_to
+from uql_engine.algorithms._bfs import hops_from, hops_to
 from uql_engine.algorithms._dijkstra import Network, Search, begin, network_of, new_search, settle
 from uql_engine.algorithms._reach import split_sources
 from uql_engine.algorithms._tallies import merge_tallies, new_tallies, record
@@ -81,6 +81,6 @@ def _tally_lengths(
     distances, order = search.distances, search.order
     for row in range(start, stop):
         begin(search, sources[row])
-        for index in range(1, settle(network, search, np.inf, np.int64(UNBOUNDED))):
+        for index in range(1, settle(network, search, np.inf, len(distances))):
             node = order[index]
             record(tallies, row if by_source else np.int64(node), distances[node], 1)

@@ -45,10 +45,13 @@ def routes(
     while state[0] < len(goals):
         current_job().check()
         room = reached + steps
-        batch = Routes(*np.empty((2, room), np.uint32), np.empty(room, np.int64), np.empty(room, np.uint32))
+        nodes, path_edges, ends = np.empty((3, room), np.uint32)
+        lengths = np.empty(room, np.int64)
         walk = _walk_back.sized(4 * room)
-        found, filled = walk(source, goals, first_links, links, frames, trail, blocked, state, *batch)
-        yield Routes(batch.nodes[:filled], batch.edges[: filled - found], batch.lengths[:found], batch.goals[:found])
+        found, filled = walk(
+            source, goals, first_links, links, frames, trail, blocked, state, nodes, path_edges, lengths, ends
+        )
+        yield Routes(nodes[:filled], path_edges[: filled - found], lengths[:found], ends[:found])
         steps = min(4 * steps, _MOST_STEPS)
 
 

@@ -1,15 +1,20 @@
-"""All-pairs shortest paths: one search from each source, or back from each goal where those are few."""
+"""All-pairs shortest paths: one search from each source, or back from each goal where those are few.
+
+The searches are those of `sssp`, but small graphs without weights are searched from 64 sources at once.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bfs import UNBOUNDED, hop_scratch
+from uql_engine.algorithms._bfs import UNBOUNDED, hop_scratch, hop_table
+from uql_engine.algorithms._bit_search import LANES
 from uql_engine.algorithms._dijkstra import Network, Search, begin, network_of, new_search, settle
 from uql_engine.algorithms._reach import (
     ball,
@@ -26,16 +31,18 @@ from uql_engine.arrays import Array, Floats, Indices, Mask
 from uql_engine.catalog import Columns, Directed, File, GraphView, Nodes, Output, Ref, Shape, algorithm
 from uql_engine.graph.paths import paths
 from uql_engine.graph.topology import REVERSE, Direction
-from uql_engine.runtime import current_job, kernel, map_ranges
+from uql_engine.runtime import current_job, kernel, map_ranges, split_evenly
 
-_PAIRS = {"node1": Ref.NODE, "node2": Ref.NODE, "totalCost": float}
+_Pairs = dict[str, Array]
+_COLUMNS = {"node1": Ref.NODE, "node2": Ref.NODE, "totalCost": float}
+_MOST_TABLE_NODES = 16_384  # a table's rows are scanned in full, whatever the source reaches
 _MOST_PAIRS_HELD = 10_000_000  # searches back from the goals have to be sorted by source
 
 
 def _shape(params: Any) -> Shape:
     if params.record_path:
-        return Shape(_PAIRS | {"path": Ref.PATH}, per=None, files={"filename": File(["path"])})
-    return Shape(_PAIRS, per=None)
+        return Shape(_COLUMNS | {"path": Ref.PATH}, per=None, files={"filename": File(["path"])})
+    return Shape(_COLUMNS, per=None)
 
 
 @algorithm(_shape, example='{ids: ["Ada", "Ben"], weight: "weight", direction: "out"}')
@@ -66,17 +73,33 @@ def apsp(
     return Output(partial(_from_sources, graph, direction, sources, goals))
 
 
-def _from_sources(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[Columns]:
+def _from_sources(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[_Pairs]:
+    in_tables = graph.weights is None and graph.node_count <= _MOST_TABLE_NODES
+    return (_from_tables if in_tables else _from_searches)(graph, direction, sources, goals)
+
+
+def _from_tables(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[_Pairs]:
+    def list_range(start: int, stop: int) -> _Pairs:
+        table = hop_table(graph, direction, sources[start:stop])
+        table = table if len(goals) == graph.node_count else table[:, goals]
+        found = table > 0
+        starts = sources[start:stop].repeat(np.count_nonzero(found, axis=1))
+        return {"node1": starts, "node2": np.broadcast_to(goals, found.shape)[found], "totalCost": table[found]}
+
+    return map_ranges(list_range, split_evenly(len(sources), LANES))
+
+
+def _from_searches(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[_Pairs]:
     network, count = network_of(graph, direction), graph.node_count
     list_costs = _list_costs.sized(len(sources) * network.size)
     wanted = np.zeros(count, np.bool_)
     wanted[goals] = True
 
-    def list_range(stage: Indices, start: int, stop: int, *scratch: Any) -> Columns:
+    def list_range(stage: Indices, start: int, stop: int, *scratch: Any) -> _Pairs:
         room = range_capacity(count, stop - start)
-        columns = (np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room))
+        columns: tuple[Array, Array, Array] = (np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room))
         found = list_costs(stage[start:stop], network, wanted, *columns, *scratch)
-        return {name: column[:found] for name, column in zip(_PAIRS, columns, strict=True)}
+        return {name: column[:found] for name, column in zip(_COLUMNS, columns, strict=True)}
 
     def scratch() -> tuple[Any, ...]:
         return new_search(network), *hop_scratch(count), *sort_scratch(count)
@@ -87,7 +110,7 @@ def _from_sources(graph: GraphView, direction: Direction, sources: Indices, goal
 
 def _back_from_goals(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Columns:
     batches = list(_from_sources(graph, REVERSE[direction], goals, sources))
-    ends, starts, costs = (np.concatenate([batch[name] for batch in batches]) for name in _PAIRS)
+    ends, starts, costs = (np.concatenate([batch[name] for batch in batches]) for name in _COLUMNS)
     order = starts.argsort(kind="stable")
     return {"node1": starts[order], "node2": ends[order], "totalCost": costs[order]}
 
@@ -102,7 +125,8 @@ def _source_by_source(
 
     for done, source in enumerate(sources.tolist()):
         current_job().report(done, len(sources))
-        costs = costs_from(graph, direction, source)
+        with replace(current_job(), on_progress=None):  # progress is counted in sources
+            costs = costs_from(graph, direction, source)
         reached = goals[(costs[goals] < np.inf) & (goals != source)]
         if len(reached) and record_path:
             for found in routes(network, edges, costs, source, reached, all_paths=all_paths):
@@ -131,7 +155,7 @@ def _list_costs(
     for source in sources:
         if weighted:
             begin(search, source)
-            size = settle(network, search, np.inf, np.int64(UNBOUNDED))
+            size = settle(network, search, np.inf, len(distances))
         else:
             size = ball(network.offsets, network.targets, source, UNBOUNDED, hops, queue)
         sort_nodes(reached[1:size], node_bits, word_bits)

@@ -64,7 +64,7 @@ def sssp(
     network = checked_network(graph, direction, sssp_type)
     costs = costs_from(graph, direction, ids)
     reached = arrays.indices_of(costs < np.inf)
-    cost_rows = {ROW: reached, "totalCost": costs if len(reached) == len(costs) else costs.take(reached)}
+    cost_rows: Columns = {ROW: reached, "totalCost": costs if len(reached) == len(costs) else costs.take(reached)}
 
     def path_rows() -> Iterator[Columns]:
         for found in routes(network, graph.adjacency(direction).edges, costs, ids, reached, all_paths=all_paths):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from uql_engine.algorithms._bfs import hop_distances
-from uql_engine.arrays import MISSING, Indices, Ints, Mask
+from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.catalog import ROW, Columns, Directed, File, GraphView, Node, Output, Param, Ref, Shape, algorithm
 from uql_engine.graph.topology import REVERSE, Direction
 from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_by_load
@@ -44,9 +44,13 @@ def traverse(
 def _breadth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Indices, Indices, Ints]:
     hops, back = hop_distances(graph, direction, root), graph.adjacency(REVERSE[direction])
     parents = np.empty(graph.node_count, np.uint32)
-    run_ranges(_lowest_parents, split_by_load(back.offsets, 500_000), back.offsets, back.targets, hops, parents)
+    # Low bytes stay in the cache. They tell the levels apart if those are few, or if neighbours differ by 1 at most.
+    levels = hops.astype(np.uint8) if direction == "both" or (hops + np.uint32(1)).max() < 255 else hops
+    arguments = (back.offsets, back.targets, hops, levels, parents)
+    run_ranges(_lowest_parents, split_by_load(back.offsets, 250_000), *arguments)
     parents[root] = root
-    return _by_depth(hops, parents)
+    nodes, level_ends = _by_depth(hops)
+    return nodes, parents.take(nodes), np.arange(len(level_ends)).repeat(np.diff(level_ends, prepend=0))
 
 
 def _depth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Indices, Indices, Ints]:
@@ -62,19 +66,23 @@ def _depth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Ind
 
 
 @kernel
-def _lowest_parents(start: int, stop: int, offsets: Indices, targets: Indices, hops: Indices, parents: Indices) -> None:
+def _lowest_parents(
+    start: int, stop: int, offsets: Indices, targets: Indices, hops: Indices, levels: Array, parents: Indices
+) -> None:
     for node in range(start, stop):
         if hops[node] != MISSING:
-            lowest, hop = np.uint32(MISSING), hops[node]
+            lowest, above = np.uint32(MISSING), levels.dtype.type(levels[node] - 1)
             for arc in range(offsets[node], offsets[node + 1]):
                 other = targets[arc]
-                lowest = min(lowest, np.uint32(other | np.uint32(MISSING * (hops[other] >= hop))))  # without a branch
+                lowest = min(
+                    lowest, np.uint32(other | np.uint32(MISSING * (levels[other] != above)))
+                )  # without a branch
             parents[node] = lowest
 
 
 @kernel
-def _by_depth(hops: Indices, parent_by_node: Indices) -> tuple[Indices, Indices, Ints]:
-    """A counting sort of the nodes that were reached."""
+def _by_depth(hops: Indices) -> tuple[Indices, Indices]:
+    """Sort the nodes that were reached by counting, and say where each level ends."""
     starts = np.zeros(len(hops) + 1, np.uint32)
     count = deepest = 0
     for hop in hops:
@@ -83,14 +91,13 @@ def _by_depth(hops: Indices, parent_by_node: Indices) -> tuple[Indices, Indices,
             count, deepest = count + 1, max(deepest, int(hop))
     for depth in range(deepest):
         starts[depth + 1] += starts[depth]
-    nodes, parents, depths = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count, np.int64)
+    nodes = np.empty(count, np.uint32)
     for node in range(len(hops)):
         hop = hops[node]
         if hop != MISSING:
-            row = starts[hop]
+            nodes[starts[hop]] = node
             starts[hop] += 1
-            nodes[row], parents[row], depths[row] = node, parent_by_node[node], hop
-    return nodes, parents, depths
+    return nodes, starts[: deepest + 1]
 
 
 @kernel
