@@ -12,7 +12,7 @@ from uql_engine.arrays import MISSING, Indices, Ints
 from uql_engine.errors import DataError
 from uql_engine.formats.cells import Spelling, convert
 from uql_engine.formats.groups import Group, rows_by_schema, typed_groups, with_groups, with_schema_names
-from uql_engine.formats.headings import DIRECTED, FROM, FROM_UUID, ID, SCHEMA, TO, TO_UUID, UUID
+from uql_engine.formats.headings import DIRECTED, FROM, FROM_UUID, ID, SCHEMA, TO, UUID
 from uql_engine.formats.merging import merged
 from uql_engine.formats.numbering import number_ends
 from uql_engine.formats.options import LoadOptions
@@ -25,12 +25,16 @@ from uql_engine.graph.schema import DEFAULT
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Memo
 
+_TOTAL_WORDS = ("total", "totals", "sum", "grand total")
+
 
 def add_nodes(graph: Graph, records: Records, schema: str, report: LoadReport) -> Graph:
     """Append a node for each record, or fill in the placeholder that has its id."""
-    records = _with_new_ids(graph, with_schema_names(records, schema, report), report)
+    typed, groups = typed_groups(with_schema_names(records, schema, report), graph.nodes, schema, report)
+    records = _with_new_ids(graph, typed, report)
     records = _with_free_uuids(records, graph.nodes, graph.find_ids(records.keys[ID]), report)
-    records, groups = typed_groups(records, graph.nodes, schema, report)
+    if len(records) < len(typed):
+        groups = [group.keeping(arrays.slots_in(typed.source_rows, records.source_rows)) for group in groups]
     ids, uuids = records.keys[ID], _uuids(records)
     positions = graph.find_ids(ids).copy()
     new, filled = arrays.indices_of(positions == MISSING), arrays.indices_of(positions != MISSING)
@@ -56,7 +60,8 @@ def add_edges(
     """Append an edge for each record. `directed` is what the source says, if anything; the option overrides it."""
     records = with_schema_names(records, schema, report)
     if FROM_UUID in records.keys or not options.create_nodes:
-        records = _with_known_ends(graph, records, report)
+        for role in (FROM, TO):
+            records = _with_known_end(graph, records, role, report)
     records = _with_free_uuids(records, graph.edges, None, report)
     records, directions = _directions(records, schema, directed, options, report)
     edges = graph.edges
@@ -66,11 +71,7 @@ def add_edges(
     graph, sources, targets = _with_ends(graph.with_elements(edges), records, report)
     uuids = _uuids(records)
     if options.dedup:
-        groups = [merged(group, edges.schema(group.schema), sources, targets, options.dedup) for group in groups]
-        kept = np.sort(np.concatenate([group.rows for group in groups]))
-        groups = [
-            replace(group, rows=arrays.slots_in(kept, group.among(arrays.indices(0, len(records))))) for group in groups
-        ]
+        groups, kept = merged(groups, edges, sources, targets, options.dedup)
         sources, targets, uuids = sources[kept], targets[kept], None if uuids is None else uuids[kept]
         report.merged += len(records) - len(kept)
     graph = graph.with_edges(groups[0].schema, sources, targets, uuids)
@@ -87,19 +88,19 @@ def _name_schemas(groups: list[Group], report: LoadReport) -> None:
     report.schemas += [group.schema for group in groups if group.schema not in report.schemas]
 
 
-def _with_new_ids(graph: Graph, records: Records, report: LoadReport) -> Records:
-    ids = records.keys[ID]
+def _with_new_ids(graph: Graph, given: Records, report: LoadReport) -> Records:
+    ids = given.keys[ID]
 
     def repeated(row: int) -> str:
-        return f"the id {shown(ids[row])} was given before, at {first_places.place(ids.index_of(ids[row]) or 0)}."
+        return f"the id {shown(ids[row])} was given before, at {given.place(int(first_rows[row]))}."
 
-    first_places = records
-    records = records.without(~ids.is_first_distinct(), repeated, report)
+    records = given
+    if not (is_first := ids.is_first_distinct()).all():
+        first_rows = ids.to_frame(ID).with_row_index().select(pl.col("index").min().over(ID)).to_series()
+        records = given.without(~is_first, repeated, report)
     left = records.keys[ID]
-    if len(left) > 1 and str(left[-1]).lower() in ("total", "totals", "sum", "grand total"):
-        report.warn(
-            f"{records.place(len(left) - 1)}: {shown(left[-1])} was loaded as a node, but may be a row of totals."
-        )
+    if len(left) > 1 and str(left[-1]).lower() in _TOTAL_WORDS:
+        report.warn(f"{records.place(len(left) - 1)}: {shown(left[-1])} became a node, but may be a row of totals.")
     positions = graph.find_ids(left)
     taken = (positions != MISSING) & ~graph.placeholders.take(positions).fill_null(False).to_numpy()
     return records.without(taken, lambda row: f"a node with the _id {shown(left[row])} already exists.", report)
@@ -121,12 +122,11 @@ def _with_free_uuids(records: Records, elements: Elements, filled: Indices | Non
 
     def fault(row: int) -> str:
         cause = "is not a positive integer" if invalid[row] else "is in use"
-        return (
-            f'the _uuid {shown(given[row] or "")} {cause}. To number the {elements.kind}s afresh, add ignore: "_uuid".'
-        )
+        advice = f'To number the {elements.kind}s afresh, add ignore: "_uuid".'
+        return f"the _uuid {shown('' if given[row] is None else given[row])} {cause}. {advice}"
 
     bad = invalid | in_use | ~uuids.is_first_distinct().to_numpy()
-    return replace(records, keys={**records.keys, UUID: uuids}).without(bad, fault, report)
+    return records.with_key(UUID, uuids).without(bad, fault, report)
 
 
 def _with_uuids(nodes: Elements, positions: Indices, uuids: Ints) -> Elements:
@@ -140,30 +140,29 @@ def _with_uuids(nodes: Elements, positions: Indices, uuids: Ints) -> Elements:
     return replace(nodes, uuid_column=column, uuids_ascend=arrays.is_ascending(live), highest_uuid=int(live.max()))
 
 
-def _with_known_ends(graph: Graph, records: Records, report: LoadReport) -> Records:
-    """Refuse edges that name a node which does not exist, and turn ends given by `_uuid` into ids."""
-    for by_id, by_uuid in ((FROM, FROM_UUID), (TO, TO_UUID)):
-        key, given = (UUID, records.keys[by_uuid]) if by_uuid in records.keys else (ID, records.keys[by_id])
-        found = graph.nodes.find_uuids(as_integers(given)) if key == UUID else graph.find_ids(given)
-        records = replace(records, keys={**records.keys, by_id: graph.ids.column.take(found)})
+def _with_known_end(graph: Graph, records: Records, role: str, report: LoadReport) -> Records:
+    """Refuse edges that name a node which does not exist, and turn an end given by `_uuid` into an id."""
+    key, given = (ID, records.keys[role]) if role in records.keys else (UUID, records.keys[role + UUID])
+    found = graph.find_ids(given) if key == ID else graph.nodes.find_uuids(as_integers(given))
+    records = records.with_key(role, graph.ids.column.take(found))
+    return records.without(found == MISSING, lambda row: f"no node has the {key} {shown(given[row])}.", report)
 
-        def fault(row: int, key: str = key, given: pl.Series = given) -> str:
-            return f"no node has the {key} {shown(given[row])}."
 
-        records = records.without(found == MISSING, fault, report)
-    return records
+def add_placeholders(graph: Graph, ids: pl.Series, report: LoadReport) -> tuple[Graph, Indices]:
+    """Create those of some distinct ids that no node has yet. Also return the position of each."""
+    positions = graph.find_ids(ids).copy() if graph.nodes.size else np.full(len(ids), MISSING, np.uint32)
+    new = arrays.indices_of(positions == MISSING)
+    positions[new] = arrays.indices(graph.nodes.size, graph.nodes.size + len(new))
+    if len(new) and graph.placeholders.take(graph.nodes.live(0, min(graph.nodes.size, 1))).null_count():
+        report.note(f"The edges name {counted(len(new), 'node')} not loaded before, such as {shown(ids[int(new[0])])}.")
+    report.nodes += len(new)
+    return graph.with_nodes(DEFAULT, arrays.take(ids, new), placeholders=True), positions
 
 
 def _with_ends(graph: Graph, records: Records, report: LoadReport) -> tuple[Graph, Indices, Indices]:
     """Return the graph with a placeholder for each new end, and the positions of the starts and the ends."""
     ids, sources, targets = number_ends(records.keys[FROM], records.keys[TO])
-    positions = graph.find_ids(ids).copy() if graph.nodes.size else np.full(len(ids), MISSING, np.uint32)
-    new = arrays.indices_of(positions == MISSING)
-    positions[new] = arrays.indices(graph.nodes.size, graph.nodes.size + len(new))
-    if graph.nodes.count and len(new) and not graph.placeholders.take(graph.nodes.live(0, 1)).any():
-        report.note(f"The edges name {counted(len(new), 'node')} not loaded before, such as {shown(ids[int(new[0])])}.")
-    graph = graph.with_nodes(DEFAULT, arrays.take(ids, new), placeholders=True)
-    report.nodes += len(new)
+    graph, positions = add_placeholders(graph, ids, report)
     if len(positions) and not (positions[0] == 0 and arrays.is_consecutive(positions)):
         sources, targets = positions.take(sources), positions.take(targets)
     return graph, sources, targets
@@ -178,7 +177,7 @@ def _directions(
         return records, dict.fromkeys(rows_by_schema(records, schema), direction)
     cells = records.keys[DIRECTED]
     marks, unfit = convert(cells, "bool", Spelling())
-    records = replace(records, keys={**records.keys, DIRECTED: marks.fill_null(stated is not False)})
+    records = records.with_key(DIRECTED, marks.fill_null(stated is not False))
     records = records.without(unfit, lambda row: f"{DIRECTED} is true or false, not {shown(cells[row])}.", report)
     names = records.keys.get(SCHEMA, pl.Series([schema]).new_from_index(0, len(records)))
     frame = pl.DataFrame({"name": names, "directed": records.keys[DIRECTED]})
@@ -189,7 +188,7 @@ def _directions(
     if not frame["name"].equals(names):
         report.note("A schema has one direction, so the undirected edges went into a schema of their own.")
     directions = dict(frame.unique(maintain_order=True).rows()) or {schema: stated}
-    return replace(records, keys={**records.keys, SCHEMA: frame["name"]}), directions
+    return records.with_key(SCHEMA, frame["name"]), directions
 
 
 def _with_edge_schema(edges: Elements, name: str, directed: bool | None) -> Elements:

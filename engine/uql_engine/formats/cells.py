@@ -20,6 +20,7 @@ _TRUTHS = {"true": True, "false": False}
 _DECLARED_TRUTHS = {**_TRUTHS, "1": True, "0": False, "yes": True, "no": False, "t": True, "f": False}
 _CODE = r"^(?:[-+]?0\d|\+\d{7})"  # a postcode or a phone number, which would not survive as a number
 _GROUP_SPACES = " \u00a0\u202f'"
+_NUMBER_LIKE = rf"(?i)^[-+−]?(?:[\d.,][\d.,{_GROUP_SPACES}]*(?:e[-+]?\d+)?|nan|inf|infinity)$"
 _FIRST_LOOK = 64  # rows that rule out most types before the whole column is tried
 
 
@@ -88,16 +89,19 @@ def as_text(values: pl.Series) -> pl.Series:
     return pl.Series(values.name, texts, pl.String)
 
 
-def first_non_number(cells: pl.Series) -> int | None:
-    """Return the row of the first cell that keeps a column of mostly numbers from being numeric."""
-    if cells.dtype != pl.String or _share_of_numbers(cells.drop_nulls().head(_FIRST_LOOK)) <= 0.5:
-        return None
-    odd = _without_null_words(cells).is_not_null() & cells.cast(pl.Float64, strict=False).is_null()
-    return odd.arg_max() if odd.any() and _share_of_numbers(cells) > 0.5 else None
-
-
-def _share_of_numbers(cells: pl.Series) -> float:
-    return cells.cast(pl.Float64, strict=False).count() / max(cells.count(), 1)
+def first_misfit(cells: pl.Series, spelling: Spelling) -> tuple[int, str] | None:
+    """In a text column of mostly numbers or times, return the row of the first cell that is none, and the word."""
+    first = cells.drop_nulls().head(_FIRST_LOOK)
+    for word, type_name, pattern in (("time", "datetime", DATE_LIKE), ("number", "double", _NUMBER_LIKE)):
+        if 2 * first.str.contains(pattern).sum() > len(first):
+            try:
+                values, unfit = convert(cells, type_name, spelling)
+            except AmbiguousCellError:
+                unfit = ~_without_null_words(cells).str.contains(pattern)
+                values = cells.filter(~unfit)
+            if unfit.any() and values.count() >= unfit.sum():
+                return unfit.arg_max() or 0, word
+    return None
 
 
 def _without_null_words(cells: pl.Series) -> pl.Series:
@@ -109,7 +113,7 @@ def _looks_like(first: pl.Series, type_name: str, spelling: Spelling) -> bool:
         in_given_format = spelling.date_format and in_format(first, spelling.date_format).count()
         return bool(in_given_format or first.str.contains(DATE_LIKE).all())
     if type_name == "double":
-        return first.str.contains(rf"(?i)^[-+−]?(?:[\d.,][\d.,e{_GROUP_SPACES}+-]*|nan|inf|infinity)$").all()
+        return first.str.contains(_NUMBER_LIKE).all()
     return _parse(first, type_name, spelling, declared=False).null_count() == first.null_count()
 
 
@@ -186,7 +190,8 @@ def _convert_lists(cells: pl.Series, member_type: str, spelling: Spelling) -> tu
         values, bad = convert(members, member_type, spelling)
     except AmbiguousCellError as doubt:
         raise AmbiguousCellError(int(lengths.cumsum().searchsorted(doubt.row, "right")), doubt.advice) from None
-    return arrays.null_like(arrays.lists(values, lengths), cells), arrays.lists(bad, lengths).list.any()
+    lists = arrays.lists(values, lengths).cast(pl.List(values.dtype))
+    return arrays.null_like(lists, cells), arrays.lists(bad, lengths).list.any()
 
 
 def _members(text: str | None) -> list[str | None] | None:

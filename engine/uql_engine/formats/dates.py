@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime
+
 import polars as pl
 
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.schema import TIME
 from uql_engine.times import in_range, parse_times
 
-_MONTH = r"(?<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-_MONTH += r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+_MONTH = (
+    r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    r"|nov(?:ember)?|dec(?:ember)?)\.?"
+)
 _MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_DAY = r"(?<day>\d{1,2})(?:st|nd|rd|th|\.)?"
-_NAMED_MONTHS = (rf"^{_DAY}[ -]{_MONTH}[ ,-]+(?<year>\d{{4}}),?", rf"^{_MONTH} {_DAY},? (?<year>\d{{4}}),?")
+_DAY = r"(\d{1,2})(?:st|nd|rd|th|\.)?"
+_NAMED_MONTHS = {rf"^{_DAY}[ -]{_MONTH}[ ,-]+(\d{{4}}),?": "$3-$2-$1", rf"^{_MONTH} {_DAY},? (\d{{4}}),?": "$3-$1-$2"}
 _YEAR_LAST = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}),?"
 # What a cell starts with if it is a date at all. Digits alone are numbers unless a type says otherwise.
-DATE_LIKE = "(?i)" + "|".join((r"^\d{4}[-/.]\d{1,2}[-/.]\d", _YEAR_LAST, *_NAMED_MONTHS)).replace("?<month>", "")
-DATE_LIKE = DATE_LIKE.replace("?<day>", "").replace("?<year>", "")
+DATE_LIKE = "(?i)" + "|".join((r"^\d{4}[-/.]\d{1,2}[-/.]\d", _YEAR_LAST, *_NAMED_MONTHS))
 
 
 class AmbiguousCellError(Exception):
@@ -52,10 +55,18 @@ def in_format(texts: pl.Series, date_format: str) -> pl.Series:
         patterns += [f"{date_format} {clock}" for clock in ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")]
     readings = (pl.first().str.to_datetime(pattern, time_unit="us", strict=False) for pattern in patterns)
     time = pl.coalesce(reading.dt.replace_time_zone(None) for reading in readings)
+    return texts.to_frame().select(pl.when(in_range(time)).then(time)).to_series()
+
+
+def check_date_format(date_format: str) -> None:
+    """A pattern is usable if it reads a time that it has written."""
     try:
-        return texts.to_frame().select(pl.when(in_range(time)).then(time)).to_series()
+        written = pl.Series([datetime(2001, 2, 3, 4, 5, 6, tzinfo=UTC)]).dt.to_string(date_format)
+        usable = "%" in date_format and in_format(written, date_format).count()
     except pl.exceptions.PolarsError:
-        raise ArgumentError(f'"date_format" takes a pattern such as "%d/%m/%Y", not "{date_format}".') from None
+        usable = False
+    if not usable:
+        raise ArgumentError(f'"date_format" takes a pattern such as "%d/%m/%Y", not "{date_format}".')
 
 
 def _year_first(texts: pl.Series) -> pl.Series:
@@ -67,8 +78,8 @@ def _year_first(texts: pl.Series) -> pl.Series:
 
 
 def _with_numeric_months(texts: pl.Series) -> pl.Series:
-    for spelling in _NAMED_MONTHS:
-        texts = texts.str.replace(spelling, "${year}-${month}-${day}")
+    for spelling, year_first in _NAMED_MONTHS.items():
+        texts = texts.str.replace(spelling, year_first)
     texts = texts.str.replace(r"^(\d{4}-[a-z]{3})[a-z]*", "$1").str.replace(r"^(\d{4})\.(\d+)\.(\d+)", "$1-$2-$3")
     return texts.str.replace_many({f"-{name}-": f"-{number}-" for number, name in enumerate(_MONTH_NAMES, 1)})
 

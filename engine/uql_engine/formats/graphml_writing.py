@@ -9,9 +9,9 @@ import polars as pl
 
 from uql_engine.errors import DataError
 from uql_engine.formats.cells import as_text
-from uql_engine.formats.graphml import TYPE_NOTE
 from uql_engine.formats.headings import DIRECTED, FROM, ID, SCHEMA, TO, TYPE_WORDS, UUID, typed_heading
 from uql_engine.formats.listing import Listed, Listing
+from uql_engine.formats.readers.graphml import TYPE_NOTE
 from uql_engine.formats.report import shown
 from uql_engine.graph.schema import Kind
 from uql_engine.runtime import current_job

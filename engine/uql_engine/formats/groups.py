@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,13 +12,14 @@ import polars as pl
 from uql_engine import arrays
 from uql_engine.arrays import Indices
 from uql_engine.errors import ArgumentError, DataError, LimitError
-from uql_engine.formats.cells import Typed, as_text, convert, first_non_number, infer
+from uql_engine.formats.cells import Typed, as_text, convert, first_misfit, infer
 from uql_engine.formats.dates import AmbiguousCellError
 from uql_engine.formats.headings import SCHEMA
 from uql_engine.formats.records import Field, Records
 from uql_engine.formats.report import LoadReport, counted, shown
 from uql_engine.graph.elements import Elements
 from uql_engine.graph.schema import DEFAULT, Property, check_name
+from uql_engine.runtime import current_job
 
 MOST_LABELS = 1000
 _DATABASE_NULLS = ("\\N", "NULL")
@@ -83,25 +85,13 @@ def rows_by_schema(records: Records, schema: str) -> Mapping[str, Indices | None
 
 def typed_groups(records: Records, elements: Elements, schema: str, report: LoadReport) -> tuple[Records, list[Group]]:
     """Return the records whose cells all fit their types, and those records' groups."""
-    groups = []
     bad = np.zeros(len(records), np.bool_)
+    groups = []
     for name, rows in rows_by_schema(records, schema).items():
         own = records if rows is None else records.take(rows)
         existing = elements.schemas[name].properties if name in elements.schemas else {}
-        properties: dict[str, Typed] = {}
-        for field, cells in own.fields.items():
-            if not cells.count() and (
-                rows is not None or (field.type is None and cells.dtype == pl.String and len(cells))
-            ):
-                continue  # the column is another schema's, or says nothing about its type
-            if field.name in properties:
-                raise DataError(f'{own.place(0)}: two columns give the property "{field.name}" of @{name}.')
-            declared = existing[field.name].type if field.name in existing else field.type
-            properties[field.name], unfit = _typed(own, field, declared, report)
-            unfit = unfit if rows is None else rows[unfit]
-            faults = unfit[~bad[unfit]]
-            report.reject(faults, lambda row, f=field, t=declared: _unfit(records, row, f, t))  # type: ignore[misc]
-            bad[faults] = True
+        properties, own_bad = _typed_properties(own, existing, report, shares_columns=rows is not None)
+        bad[own_bad if rows is None else rows[own_bad]] = True
         groups.append(Group(name, rows, properties))
     if not bad.any():
         return records, groups
@@ -109,7 +99,27 @@ def typed_groups(records: Records, elements: Elements, schema: str, report: Load
     return records.take(kept), [group.keeping(kept) for group in groups]
 
 
-def _unfit(records: Records, row: int, field: Field, type_name: str | None) -> str:
+def _typed_properties(
+    records: Records, existing: Mapping[str, Property], report: LoadReport, *, shares_columns: bool
+) -> tuple[dict[str, Typed], Indices]:
+    """Return the properties of one schema's records, and the rows in which a cell does not fit."""
+    properties: dict[str, Typed] = {}
+    bad = arrays.NO_INDICES
+    for field, cells in records.fields.items():
+        current_job().check()
+        if not cells.count() and (shares_columns or (field.type is None and cells.dtype == pl.String)):
+            continue  # the column is another schema's, or says nothing about its type
+        if field.name in properties:
+            raise DataError(f'{records.place(0)}: two columns are named "{field.name}". Rename them with "columns".')
+        declared = existing[field.name].type if field.name in existing else field.type
+        properties[field.name], unfit = _typed(records, field, declared, report)
+        if len(unfit):
+            report.reject(np.setdiff1d(unfit, bad), partial(_unfit, records, field, declared))
+            bad = np.union1d(bad, unfit)
+    return properties, bad
+
+
+def _unfit(records: Records, field: Field, type_name: str | None, row: int) -> str:
     cell = as_text(records.fields[field][row : row + 1])[0]
     return f'{records.place(row)}: the {type_name} property "{field.name}" cannot take {shown(cell)}.'
 
@@ -137,9 +147,10 @@ def _typed(records: Records, field: Field, declared: str | None, report: LoadRep
 
 def _remark_on_text(records: Records, field: Field, report: LoadReport, *, inferred: bool) -> None:
     cells = records.fields[field]
-    if inferred and (row := first_non_number(cells)) is not None:
+    if inferred and (misfit := first_misfit(cells, records.spelling)):
+        row, kind = misfit
         report.warn(
-            f'{records.place(row)}: {shown(cells[row])} is no number, so all of "{field.name}" was read as text. '
+            f'{records.place(row)}: {shown(cells[row])} is no {kind}, so all of "{field.name}" was read as text. '
             'To refuse such cells, declare the type with "types".'
         )
     for word in _DATABASE_NULLS:

@@ -82,9 +82,12 @@ def find_ends(headings: Sequence[Heading]) -> tuple[int | None, int | None]:
         for start, end in _END_PAIRS:
             if start in spellings and end in spellings:
                 return spellings.index(start), spellings.index(end)
-    # A bare `start` and `end` are as often times, so they count only in the first two columns.
+    # Further right, `start` and `end` are as often times, and a lone `source` says where a fact came from.
     stems = ["" if at > 1 and name in ("start", "end") else stems[at] for at, name in enumerate(names)]
-    return _first_of((*_START_WORDS, "start"), stems), _first_of((*_END_WORDS, "end"), stems)
+    found = _first_of((*_START_WORDS, "start"), stems), _first_of((*_END_WORDS, "end"), stems)
+    if None not in found:
+        return found
+    return _first_of(_START_WORDS, stems[:2]), _first_of(_END_WORDS, stems[:2])
 
 
 def find_id(headings: Sequence[Heading]) -> int | None:

@@ -11,17 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
-from uql_engine.errors import ArgumentError, DataError, unknown_name
-from uql_engine.formats.building import add_edges, add_nodes
-from uql_engine.formats.frames import as_ids
-from uql_engine.formats.header import Reading
-from uql_engine.formats.headings import FROM, ID, TO, find_ends, find_id, parse_heading
+from uql_engine.errors import ArgumentError
+from uql_engine.formats.building import add_edges, add_nodes, add_placeholders
+from uql_engine.formats.headings import ID
 from uql_engine.formats.options import LoadOptions, checked
 from uql_engine.formats.readers import read_source
-from uql_engine.formats.records import Records, records_of
-from uql_engine.formats.report import LoadReport, counted, shown
+from uql_engine.formats.readers.header import Reading
+from uql_engine.formats.records import records_of, rekeyed
+from uql_engine.formats.report import LoadReport, counted
+from uql_engine.formats.roles import kind_of, options_by_table
 from uql_engine.formats.table import Network, Table
 from uql_engine.graph.schema import DEFAULT, Kind, check_name
 from uql_engine.graph.snapshot import Graph
@@ -83,71 +81,25 @@ def _add_tables(
     if options.ids is not None or (options.id is not None and kind == "edge"):
         option, needs = ("id", "nodes") if options.ids is None else ("ids", "a matrix")
         raise ArgumentError(f'"{option}" is for loading {needs}. The ends of edges are named with "src" and "dst".')
-    if nodes := [table for table in tables if (kind or _kind_of(table)) == "node"]:
+    if nodes := [table for table in tables if (kind or kind_of(table)) == "node"]:
         graph = add_nodes(graph, records_of(nodes, "node", options, report), schema, report)
-    if edges := [table for table in tables if (kind or _kind_of(table)) == "edge"]:
+    if edges := [table for table in tables if (kind or kind_of(table)) == "edge"]:
         graph = add_edges(graph, records_of(edges, "edge", options, report), schema, None, options, report)
     return graph
-
-
-def _kind_of(table: Table) -> Kind:
-    headings = [parse_heading(name) for name in table.names or ()]
-    if None not in find_ends(headings):
-        return "edge"
-    names_nodes = find_id(headings) is not None or any(heading.name.lower() == "name" for heading in headings[:1])
-    return "node" if names_nodes or len(table.columns) == 1 else "edge"
 
 
 def _add_network(
     graph: Graph, network: Network, kind: Kind | None, schema: str, options: LoadOptions, report: LoadReport
 ) -> Graph:
-    _check_named_columns(options, network)
-    nodes = records_of([network.nodes], "node", _for_table(options, network.nodes), report)
-    edges = records_of([network.edges], "edge", _for_table(options, network.edges), report)
+    for_nodes, for_edges = options_by_table(replace(options, id=None), network[:2])
+    nodes = records_of([network.nodes], "node", for_nodes, report)
+    edges = records_of([network.edges], "edge", for_edges, report)
     if options.id is not None:
-        nodes, edges = _rekeyed(nodes, edges, str(options.id), report)
-    graph = add_nodes(graph, nodes, schema if kind == "node" else DEFAULT, report)
+        nodes, edges = rekeyed(nodes, edges, str(options.id), report)
     if kind == "node":
-        return graph
+        return add_nodes(graph, nodes, schema, report)
+    if nodes.fields or len(nodes.keys) > 1:
+        graph = add_nodes(graph, nodes, DEFAULT, report)
+    elif options.create_nodes:  # bare ids say no more of a node than an edge does
+        graph, _ = add_placeholders(graph, nodes.keys[ID].unique(maintain_order=True), report)
     return add_edges(graph, edges, schema, network.directed, options, report)
-
-
-def _for_table(options: LoadOptions, table: Table) -> LoadOptions:
-    """Keep the options that name columns to those that this table of a network has."""
-    names = _names(table)
-    return replace(
-        options,
-        id=None,
-        label=options.label if options.label in names else None,
-        ignore=[name for name in options.ignore or () if name in names],
-        types={name: type for name, type in (options.types or {}).items() if name in names},
-    )
-
-
-def _names(table: Table) -> set[str]:
-    return {name for text in table.names or () for name in (text, text.rpartition(":")[0], parse_heading(text).name)}
-
-
-def _check_named_columns(options: LoadOptions, network: Network) -> None:
-    known = _names(network.nodes) | _names(network.edges)
-    for name in (options.label, *(options.ignore or ()), *(options.types or ())):
-        if name is not None and name not in known:
-            raise unknown_name("attribute", str(name), known, f"{network.nodes.origin} has")
-
-
-def _rekeyed(nodes: Records, edges: Records, attribute: str, report: LoadReport) -> tuple[Records, Records]:
-    """Make an attribute the nodes' `_id`, and follow suit at the ends of the edges."""
-    by_name = {field.name: values for field, values in nodes.fields.items()}
-    if attribute not in by_name:
-        raise unknown_name("node attribute", attribute, by_name)
-    old, new = nodes.keys[ID].cast(pl.String), as_ids(by_name[attribute])
-    if (repeated := old.is_duplicated()).any():
-        raise DataError(
-            f"{nodes.place(repeated.arg_max() or 0)}: two nodes have the id {shown(old.filter(repeated)[0])}."
-        )
-    nodes = replace(nodes, keys={**nodes.keys, ID: new})
-    nodes = nodes.without(new.is_null(), lambda row: f'the node {shown(old[row])} has no "{attribute}".', report)
-    ends = {role: edges.keys[role].cast(pl.String).replace_strict(old, new, default=None) for role in (FROM, TO)}
-    unknown = ends[FROM].is_null() | ends[TO].is_null()
-    edges = replace(edges, keys={**edges.keys, **ends})
-    return nodes, edges.without(unknown, lambda _: f'an end of the edge has no "{attribute}".', report)

@@ -10,13 +10,28 @@ from uql_engine.arrays import Indices
 from uql_engine.errors import DataError
 from uql_engine.formats.cells import Typed
 from uql_engine.formats.groups import Group
+from uql_engine.graph.elements import Elements
 from uql_engine.graph.schema import Schema, dtype_of
 
 COUNT = "count"
 
 
-def merged(group: Group, schema: Schema, sources: Indices, targets: Indices, how: str) -> Group:
-    """Return the group of the first rows of each pair, with a count and, for "sum", the totals of the numbers."""
+def merged(
+    groups: list[Group], edges: Elements, sources: Indices, targets: Indices, how: str
+) -> tuple[list[Group], Indices]:
+    """Return the groups of the records that are left, and which records those are."""
+    parts = [_merged(group, edges.schema(group.schema), sources, targets, how) for group in groups]
+    kept = np.sort(np.concatenate([rows for rows, _ in parts]))
+    return [
+        Group(group.schema, None if len(groups) == 1 else arrays.slots_in(kept, rows), properties)
+        for group, (rows, properties) in zip(groups, parts, strict=True)
+    ], kept
+
+
+def _merged(
+    group: Group, schema: Schema, sources: Indices, targets: Indices, how: str
+) -> tuple[Indices, dict[str, Typed]]:
+    """Return the first row of each pair, and its properties with a count and, for "sum", the totals."""
     starts, ends = group.among(sources), group.among(targets)
     if not schema.directed:
         starts, ends = np.minimum(starts, ends), np.maximum(starts, ends)
@@ -38,7 +53,7 @@ def merged(group: Group, schema: Schema, sources: Indices, targets: Indices, how
     properties[COUNT] = _narrowed(COUNT, count_type, pairs["len"])
     for at, (name, typed) in enumerate(summed.items()):
         properties[name] = _narrowed(name, typed.type, pairs[str(at)])
-    return Group(group.schema, firsts if group.rows is None else group.rows[firsts], properties)
+    return firsts if group.rows is None else group.rows[firsts], properties
 
 
 def _narrowed(name: str, type_name: str, totals: pl.Series) -> Typed:

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar, get_args, get_type_hints
 
 from uql_engine.catalog.parameters import Param, Parameter
 from uql_engine.errors import ArgumentError, unknown_name
+from uql_engine.formats.dates import check_date_format
 from uql_engine.graph.schema import dtype_of
 
 T = TypeVar("T")
@@ -62,6 +63,8 @@ class LoadOptions:
     def __post_init__(self) -> None:
         if self.separator is not None and not _is_separator(self.separator):
             raise ArgumentError(f'"separator" takes one character such as ";" or "\\t", not "{self.separator}".')
+        if self.date_format is not None:
+            check_date_format(self.date_format)
         if self.types is None:
             return
         if not isinstance(self.types, Mapping) or not all(isinstance(name, str) for name in self.types.values()):

@@ -1,4 +1,4 @@
-"""Gives each column of a table its role, and joins the tables of one load into one set of records."""
+"""The rows of one load, from all of its tables, as key columns and fields. Each row knows where it came from."""
 
 from __future__ import annotations
 
@@ -13,29 +13,15 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
-from uql_engine.errors import ArgumentError, DataError, UnknownNameError, suggestion
+from uql_engine.errors import ArgumentError, DataError, unknown_name
 from uql_engine.formats.cells import Spelling, as_text
 from uql_engine.formats.frames import as_ids, storable
-from uql_engine.formats.headings import (
-    DIRECTED,
-    FROM,
-    FROM_UUID,
-    ID,
-    IGNORED,
-    SCHEMA,
-    TO,
-    TO_UUID,
-    UUID,
-    Heading,
-    find_ends,
-    find_id,
-    folded,
-    parse_heading,
-)
-from uql_engine.formats.options import ColumnName, LoadOptions
-from uql_engine.formats.report import LoadReport, counted, shown
+from uql_engine.formats.headings import DIRECTED, FROM, FROM_UUID, ID, IGNORED, SCHEMA, TO, TO_UUID, Heading
+from uql_engine.formats.options import LoadOptions
+from uql_engine.formats.report import LoadReport, shown
+from uql_engine.formats.roles import GEPHI_DIRECTIONS, options_by_table, settled_headings, without_empty
 from uql_engine.formats.table import Table
-from uql_engine.graph.schema import PROTECTED_NAMES, Kind, check_name
+from uql_engine.graph.schema import Kind, check_name
 
 _ROLE_WORDS = {FROM: "start", TO: "end", FROM_UUID: "start", TO_UUID: "end", ID: "id"}
 
@@ -60,8 +46,15 @@ class Records:
     def __len__(self) -> int:
         return len(next(iter(self.keys.values())))
 
+    @property
+    def source_rows(self) -> Indices:
+        return arrays.indices(0, len(self)) if self.rows is None else self.rows
+
     def place(self, row: int) -> str:
         return self.source_place(row if self.rows is None else int(self.rows[row]))
+
+    def with_key(self, role: str, values: pl.Series) -> Records:
+        return replace(self, keys={**self.keys, role: values})
 
     def take(self, rows: Indices) -> Records:
         return replace(
@@ -81,130 +74,80 @@ class Records:
 
 
 def records_of(tables: Sequence[Table], kind: Kind, options: LoadOptions, report: LoadReport) -> Records:
-    parts = []
-    for table in tables:
-        if not table.columns:  # an empty list has no way to name its columns
-            table = Table.of(
-                table.origin, pl.DataFrame(schema=dict.fromkeys((ID,) if kind == "node" else (FROM, TO), pl.String))
-            )
-        if table.names is None and len(table.columns) == len(tables[0].columns):
-            table = replace(table, names=tables[0].names)  # a large file that was cut has one header
-        parts.append(_records_of(table, kind, options, report))
+    first = tables[0]
+    # A large file that was cut into parts has its header in the first part only.
+    tables = [
+        replace(table, names=first.names) if table.names is None and len(table.columns) == len(first.columns) else table
+        for table in tables
+    ]
+    parts = [
+        _records_of(table, kind, own, report)
+        for table, own in zip(tables, options_by_table(options, tables), strict=True)
+    ]
     return parts[0] if len(parts) == 1 else _joined(parts)
 
 
+def rekeyed(nodes: Records, edges: Records, attribute: str, report: LoadReport) -> tuple[Records, Records]:
+    """Make an attribute the nodes' `_id`, and follow suit at the ends of the edges."""
+    by_name = {field.name: values for field, values in nodes.fields.items()}
+    if attribute not in by_name:
+        raise unknown_name("node attribute", attribute, by_name)
+    old, new = nodes.keys[ID].cast(pl.String), as_ids(by_name[attribute])
+    if (row := old.is_duplicated().index_of(True)) is not None:
+        raise DataError(f"{nodes.place(row)}: two nodes have the id {shown(old[row])}.")
+    nodes = nodes.with_key(ID, new)
+    nodes = nodes.without(new.is_null(), lambda row: f'the node {shown(old[row])} has no "{attribute}".', report)
+    for role in (FROM, TO):
+        edges = edges.with_key(role, edges.keys[role].cast(pl.String).replace_strict(old, new, default=None))
+    unknown = edges.keys[FROM].is_null() | edges.keys[TO].is_null()
+    return nodes, edges.without(unknown, lambda _: f'an end of the edge has no "{attribute}".', report)
+
+
 def _records_of(table: Table, kind: Kind, options: LoadOptions, report: LoadReport) -> Records:
-    headings = _with_roles(_headings(table, options), table, kind, options, report)
-    declared = {_find(name, "types", headings, table): type for name, type in (options.types or {}).items()}
-    keys, fields = {}, {}
+    if not table.columns:  # an empty list has no way to name its columns
+        no_rows = pl.DataFrame(schema=dict.fromkeys((ID,) if kind == "node" else (FROM, TO), pl.String))
+        table, options = Table.of(table.origin, no_rows), LoadOptions()
+    headings = settled_headings(table, kind, options)
+    keys: dict[str, pl.Series] = {}
+    fields: dict[Field, pl.Series] = {}
     for at, (heading, column) in enumerate(zip(headings, table.columns, strict=True)):
-        if heading.role == IGNORED or (not heading.text and not heading.role and _is_empty(column)):
+        if heading.role == IGNORED:
             continue
         title = heading.text or f"column{at + 1}"
         values = _stored(column, title, table, options)
         if heading.role:
-            ids = as_ids(values) if heading.role != DIRECTED else values
-            keys[heading.role] = f"{heading.space}:" + _without_empty(ids).cast(pl.String) if heading.space else ids
+            keys = {**_keys(heading, values), **keys} if heading.role == ID else keys | _keys(heading, values)
             report.understood(title, heading.role)
-            if heading.role == ID and heading.space:
-                keys.setdefault(SCHEMA, pl.Series([heading.space]).new_from_index(0, len(ids)))
-        if not heading.role or heading.name:
-            field = Field(_property_name(heading.name or title, table), declared.get(at, heading.type))
+        if heading.name:
+            field = Field(_property_name(heading.name, table), heading.type)
             if field in fields:
                 raise DataError(f'{table.origin}: two columns are named "{field.name}". Rename them with "columns".')
             fields[field] = values
     spelling = Spelling(table.inference, options.decimal, table.decimal, options.date_format)
     records = Records(keys, fields, spelling, table.place)
-    return _with_keys_present(records, headings, table, report)
+    titles = {str(heading.role): heading.text for heading in headings if heading.role in _ROLE_WORDS}
+    for role, title in titles.items():
+        records = _with_key_present(records, role, title, report)
+    return _without_second_header(records, titles, report) if table.inference == "all" and table.names else records
 
 
-def _headings(table: Table, options: LoadOptions) -> list[Heading]:
-    names = table.names or [""] * len(table.columns)
-    given = options.columns or []
-    if len(given) > len(names):
-        raise ArgumentError(
-            f'"columns" has {len(given)} names, but {table.origin} has {counted(len(names), "column")}.'
-        )
-    return [parse_heading(name.strip()) for name in (*given, *names[len(given) :])]
-
-
-def _with_roles(
-    headings: list[Heading], table: Table, kind: Kind, options: LoadOptions, report: LoadReport
-) -> list[Heading]:
-    """Settle which columns are keys. The user's choice comes first, then the headings, then the position."""
-    roles = {_find(name, "ignore", headings, table): IGNORED for name in options.ignore or ()}
-    chosen = {"src": (FROM, options.src), "dst": (TO, options.dst)} if kind == "edge" else {"id": (ID, options.id)}
-    for option, (role, name) in {**chosen, "label": (SCHEMA, options.label)}.items():
-        if name is not None and roles.setdefault(_find(name, option, headings, table), role) != role:
-            raise ArgumentError(f'"{option}" names the column {shown(name)}, which another option names too.')
-    free = [Heading("", "") if roles.get(at) == IGNORED else heading for at, heading in enumerate(headings)]
-    named = dict(zip((FROM, TO), find_ends(free), strict=True)) if kind == "edge" else {ID: find_id(free)}
-    for role, at in named.items():
-        if at is not None and role not in roles.values():
-            by_uuid = headings[at].role in (FROM_UUID, TO_UUID) and not options.src and not options.dst
-            roles.setdefault(at, str(headings[at].role) if by_uuid else role)
-    unused = [at for at, heading in enumerate(headings) if at not in roles and heading.role in (None, ID, FROM, TO)]
-    unused = [at for at in unused if headings[at].text or not _is_empty(table.columns[at])]
-    for role in named:
-        if role not in roles.values() and f"{role}_uuid" not in roles.values():
-            if not unused:
-                raise DataError(_too_few_columns(table, kind))
-            roles[unused.pop(0)] = role
-    settled = []
-    for at, heading in enumerate(headings):
-        if at in roles:  # `code:ID` is a property as well
-            settled.append(heading._replace(role=roles[at], name=heading.name if heading.role == ID else ""))
-        elif heading.role in (UUID, IGNORED) or (heading.role == DIRECTED and kind == "edge"):
-            settled.append(heading)
-        elif heading.role in (FROM_UUID, TO_UUID):
-            settled.append(heading._replace(role=IGNORED))
-        elif heading.role == SCHEMA and SCHEMA not in roles.values():
-            roles[at] = SCHEMA
-            settled.append(heading)
-        else:
-            settled.append(heading._replace(role=None, name=heading.name or heading.text.strip("~_:").lower()))
-    return settled
-
-
-def _too_few_columns(table: Table, kind: Kind) -> str:
-    if kind == "node":
-        return f'{table.origin}: there is no column of ids. Name one with "id".'
-    found = f"only {shown(table.names[0])}" if table.names and len(table.names) == 1 else "too few"
-    advice = ' If the cells are not told apart, set "separator".' if table.inference == "all" else ""
-    return f"{table.origin}: edges need two columns for their ends, but there is {found}.{advice}"
-
-
-def _find(wanted: ColumnName, option: str, headings: list[Heading], table: Table) -> int:
-    """Return the column that an option names."""
-    if isinstance(wanted, int):
-        if not 1 <= wanted <= len(headings):
-            raise ArgumentError(f'"{option}" is {wanted}, but {table.origin} has the columns 1 to {len(headings)}.')
-        return wanted - 1
-    titles = [heading.text or f"column{at + 1}" for at, heading in enumerate(headings)]
-    names = [heading.name or title.partition(":")[0] for heading, title in zip(headings, titles, strict=True)]
-    for spellings, spelt in ((titles, wanted), (names, wanted), (list(map(folded, names)), folded(wanted))):
-        if spelt in spellings:
-            return spellings.index(spelt)
-    advice = suggestion(wanted, titles) or f" It has {', '.join(map(shown, titles[:20]))}."
-    raise UnknownNameError(f'{table.origin} has no column "{wanted}", which "{option}" names.{advice}')
-
-
-def _is_empty(column: pl.Series) -> bool:
-    return len(column) > 0 and _without_empty(column).null_count() == len(column)
-
-
-def _without_empty(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.String and (empty := values.str.len_bytes() == 0).any():
-        return arrays.keep_where(values, ~empty)
-    return values
+def _keys(heading: Heading, values: pl.Series) -> dict[str, pl.Series]:
+    """An id space is a prefix of the ids in it, and the schema of its nodes unless they have labels."""
+    role = str(heading.role)
+    if role == DIRECTED:
+        return {role: values.cast(pl.String).replace({word: str(mark) for word, mark in GEPHI_DIRECTIONS.items()})}
+    ids = without_empty(as_ids(values))
+    if not heading.space:
+        return {role: ids}
+    keys = {role: f"{heading.space}:" + ids.cast(pl.String)}
+    return keys | {SCHEMA: pl.Series([heading.space]).new_from_index(0, len(ids))} if role == ID else keys
 
 
 def _stored(column: pl.Series, title: str, table: Table, options: LoadOptions) -> pl.Series:
     values = storable(column)
     if values is None:
-        raise DataError(
-            f'{table.origin}: no property can hold the {column.dtype} column "{title}". Add ignore: "{title}".'
-        )
+        advice = f'Add ignore: "{title}".'
+        raise DataError(f'{table.origin}: no property can hold the {column.dtype} column "{title}". {advice}')
     if options.null and (values.dtype == pl.String or table.inference == "all"):
         return arrays.keep_where(values, ~values.cast(pl.String).is_in(options.null))
     return values
@@ -214,38 +157,31 @@ def _property_name(name: str, table: Table) -> str:
     try:
         check_name(name, "property")
     except ArgumentError as error:
-        what = "protected" if name in PROTECTED_NAMES else "not allowed"
         advice = 'Rename the column with "columns", or leave it out with "ignore".'
-        raise DataError(f"{table.origin}: a column's name is {what}. {error.message} {advice}") from None
+        raise DataError(f"{table.origin}: {error.message} {advice}") from None
     return name
 
 
-def _with_keys_present(records: Records, headings: list[Heading], table: Table, report: LoadReport) -> Records:
-    """Refuse rows that lack an id or an end, and a header that comes again, as in files that were glued together."""
-    titles = {heading.role: heading.text for heading in headings if heading.role in _ROLE_WORDS}
-    for role in map(str, titles):
-        where = f' in the column "{titles[role]}"' if titles[role] else ""
+def _with_key_present(records: Records, role: str, title: str, report: LoadReport) -> Records:
+    def fault(row: int) -> str:
+        cells = (as_text(column[row : row + 1])[0] for column in (*records.keys.values(), *records.fields.values()))
+        where = f' in the column "{title}"' if title else ""
+        return f"the row {shown(','.join(cell or '' for cell in cells))} has no {_ROLE_WORDS[role]}{where}."
 
-        def fault(row: int, records: Records = records, role: str = role, where: str = where) -> str:
-            cells = (as_text(column[row : row + 1])[0] for column in (*records.keys.values(), *records.fields.values()))
-            return f"the row {shown(','.join(cell or '' for cell in cells))} has no {_ROLE_WORDS[role]}{where}."
+    return records.without(records.keys[role].is_null(), fault, report)
 
-        if (ids := _without_empty(records.keys[role])).null_count():
-            records = records.without(ids.is_null(), fault, report)
-    keys = {title: records.keys[str(role)] for role, title in titles.items()}
-    if table.inference != "all" or any(ids.dtype != pl.String or not title for title, ids in keys.items()):
+
+def _without_second_header(records: Records, titles: dict[str, str], report: LoadReport) -> Records:
+    """Refuse a header that comes again, as it does in files that were glued together."""
+    columns = {title: records.keys[role] for role, title in titles.items()}
+    columns |= {field.name: cells for field, cells in records.fields.items() if field.type is None}
+    if len(columns) < 2 or any(cells.dtype != pl.String for cells in columns.values()):
         return records
-    cells = {**keys, **{field.name: values for field, values in records.fields.items() if field.type is None}}
-    again = None
-    for title, values in cells.items():
-        again = (values.cast(pl.String) == title) & (True if again is None else again)
-        if not again.any():
+    again = pl.Series([True])
+    for title, cells in columns.items():
+        if not (again := (cells == title) & again).any():
             return records
-    return (
-        records
-        if again is None or len(cells) < 2
-        else records.without(again, lambda _: "the header comes again.", report)
-    )
+    return records.without(again, lambda _: "the header comes again.", report)
 
 
 def _joined(parts: list[Records]) -> Records:
@@ -257,15 +193,15 @@ def _joined(parts: list[Records]) -> Records:
         return parts[part].place(row - starts[part])
 
     def column(pieces: list[pl.Series | None]) -> pl.Series:
-        dtypes = {piece.dtype for piece in pieces if piece is not None and piece.count()} or {pl.String()}
-        if len(dtypes) > 1 and not all(dtype.is_numeric() for dtype in dtypes):
-            pieces, dtypes = [piece if piece is None else as_text(piece) for piece in pieces], {pl.String()}
-        frames = [
-            (piece if piece is not None and piece.count() else arrays.nulls(len(part), next(iter(dtypes)))).to_frame("")
-            for piece, part in zip(pieces, parts, strict=True)
-        ]
-        joined = pl.concat(frames, how="vertical_relaxed").to_series()
-        return joined if (stored := storable(joined)) is None else stored
+        given = {at: piece for at, piece in enumerate(pieces) if piece is not None and piece.count()}
+        dtypes = {piece.dtype for piece in given.values()}
+        if len(dtypes) > 1:
+            numeric = all(dtype.is_numeric() for dtype in dtypes)
+            wide = pl.Int128 if all(dtype.is_integer() for dtype in dtypes) else pl.Float64
+            given = {at: piece.cast(wide) if numeric else as_text(piece) for at, piece in given.items()}
+        dtype = next((piece.dtype for piece in given.values()), pl.String())
+        joined = pl.concat(given.get(at, arrays.nulls(len(part), dtype)) for at, part in enumerate(parts))
+        return as_ids(joined) if dtype == pl.Int128 else joined
 
     roles = dict.fromkeys(role for part in parts for role in part.keys)
     fields = dict.fromkeys(field for part in parts for field in part.fields)

@@ -55,7 +55,10 @@ class LoadReport:
         current_job().warn(message)
 
     def understood(self, column: str, read_as: str) -> None:
-        if not (column == read_as and column.startswith("_")) and (entry := {"column": column, "read_as": read_as}) not in self.columns:
+        if (
+            not (column == read_as and column.startswith("_"))
+            and (entry := {"column": column, "read_as": read_as}) not in self.columns
+        ):
             self.columns.append(entry)
 
     def row(self) -> dict[str, Any]:

@@ -12,9 +12,9 @@ import polars as pl
 from uql_engine.arrays import Array
 from uql_engine.errors import ArgumentError, DataError, FileError, LimitError
 from uql_engine.formats.frames import series_of
-from uql_engine.formats.header import Reading
 from uql_engine.formats.headings import FROM, ID, TO
-from uql_engine.formats.sources import read_utf8
+from uql_engine.formats.readers.header import Reading
+from uql_engine.formats.readers.sources import read_utf8
 from uql_engine.formats.table import Network, Table
 
 MOST_EMPTY_ROWS = 50_000_000  # a few bytes can declare any number of them, and each becomes a node

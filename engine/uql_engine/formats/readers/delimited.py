@@ -12,11 +12,19 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.errors import DataError, FileError, LimitError
-from uql_engine.formats.header import Cells, Reading, first_table_row, is_blank, is_value, names_keys, table_under
 from uql_engine.formats.headings import FROM, ID, TO
+from uql_engine.formats.readers.header import (
+    Cells,
+    Reading,
+    first_table_row,
+    is_blank,
+    is_value,
+    names_keys,
+    table_under,
+)
+from uql_engine.formats.readers.sources import read_utf8
+from uql_engine.formats.readers.splitting import WHITESPACE, split_regular, split_rows
 from uql_engine.formats.report import counted, shown
-from uql_engine.formats.sources import read_utf8
-from uql_engine.formats.splitting import WHITESPACE, split_regular, split_rows
 from uql_engine.formats.table import Network, Table
 from uql_engine.formats.writing import FORMULA
 from uql_engine.graph.ids import as_integers

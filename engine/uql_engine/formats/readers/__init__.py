@@ -11,18 +11,18 @@ from typing import Any
 import polars as pl
 
 from uql_engine.errors import FileError
-from uql_engine.formats.delimited import read_adjacency, read_delimited
 from uql_engine.formats.frames import frame_of, library_of
-from uql_engine.formats.gml import read_gml
-from uql_engine.formats.graphml import read_gexf, read_graphml
-from uql_engine.formats.header import Reading
-from uql_engine.formats.json_lines import read_json
-from uql_engine.formats.matrices import read_matrix_market, read_sparse
-from uql_engine.formats.networks import read_networkx
 from uql_engine.formats.options import Format
+from uql_engine.formats.readers.delimited import read_adjacency, read_delimited
+from uql_engine.formats.readers.gml import read_gml
+from uql_engine.formats.readers.graphml import read_gexf, read_graphml
+from uql_engine.formats.readers.header import Reading
+from uql_engine.formats.readers.json_lines import read_json
+from uql_engine.formats.readers.matrices import read_matrix_market, read_sparse
+from uql_engine.formats.readers.networks import read_networkx
+from uql_engine.formats.readers.sources import format_of, paths_of, read_bytes
+from uql_engine.formats.readers.spreadsheets import read_workbook
 from uql_engine.formats.report import counted
-from uql_engine.formats.sources import format_of, paths_of, read_bytes
-from uql_engine.formats.spreadsheets import read_workbook
 from uql_engine.formats.table import Network, Table
 from uql_engine.runtime import current_job
 

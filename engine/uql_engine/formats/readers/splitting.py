@@ -42,11 +42,12 @@ def split_rows(data: bytes, separator: str, first_line: int = 1) -> pl.DataFrame
     ended = (trimmed + separator).str.extract_all(cell + between)
     cells = ended.list.eval(pl.element().str.strip_suffix(separator).str.strip_chars(_BLANKS))
     member = pl.element()
-    is_quoted = member.str.starts_with('"')
+    is_quoted = member.str.contains(f"^{_QUOTED}$")
+    is_open = member.str.starts_with('"') & (member.str.count_matches('"', literal=True) % 2 == 1)
     inner = member.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
     return rows.with_columns(cells=cells).with_columns(
         cells=pl.col("cells").list.eval(pl.when(is_quoted).then(inner).when(member != "").then(member)),
-        misquoted=pl.col("cells").list.eval(is_quoted & ~member.str.contains(f"^{_QUOTED}$")).list.any(),
+        misquoted=pl.col("cells").list.eval(is_open).list.any(),
     )
 
 

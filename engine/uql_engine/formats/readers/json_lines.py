@@ -12,9 +12,9 @@ import polars as pl
 
 from uql_engine.errors import FileError
 from uql_engine.formats.frames import frame_of_records
-from uql_engine.formats.header import Reading
+from uql_engine.formats.readers.header import Reading
+from uql_engine.formats.readers.sources import read_utf8
 from uql_engine.formats.report import shown
-from uql_engine.formats.sources import read_utf8
 from uql_engine.formats.table import Network, Table
 
 FEWEST_BYTES_FOR_POLARS = 1 << 20

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -64,9 +65,11 @@ def names_keys(cells: Cells, reading: Reading) -> bool:
         return True
     if any(heading.text.startswith(("~", ":", "_")) and heading.role for heading in headings):
         return True
-    if any(cell and is_value(cell) for cell in cells[:2]):
-        return False
-    return None not in find_ends(headings) or (reading.kind != "edge" and find_id(headings) is not None)
+    values = [bool(cell and is_value(cell)) for cell in cells]
+    if None not in find_ends(headings):
+        return not any(values[:2])
+    id_column = None if reading.kind == "edge" else find_id(headings)
+    return id_column == 0 or (id_column is not None and not any(values))
 
 
 def first_table_row(rows: Sequence[Cells], reading: Reading) -> int:
@@ -130,37 +133,42 @@ def _prepended(cell: str | None, column: pl.Series) -> pl.Series:
 
 def _is_header(first: Cells, body: Sequence[pl.Series], place: str, reading: Reading) -> bool:
     """Weigh the first row against the rest. Raise where the evidence is even, and warn where it is thin."""
-    if reading.options.header is not None:
-        return reading.options.header
-    if names_keys(first, reading) or [folded(cell or "") for cell in first] == [
-        folded(name) for name in reading.options.columns or ()
-    ]:
+    options = reading.options
+    if options.header is not None:
+        return options.header
+    if names_keys(first, reading) or [folded(cell or "") for cell in first] == list(map(folded, options.columns or ())):
         return True
+    row = shown(",".join(cell or "" for cell in first))
+    verdict = _verdict(first, body, key_count=1 if reading.kind == "node" else 2)
+    if verdict == "either":
+        raise DataError(f"{place}: {row} may be a header or data. Say which with header: true or header: false.")
+    if verdict == "probably data":
+        reading.report.warn(f"{place}: {row} was read as data. If it is a header, add header: true.")
+    return verdict == "header"
+
+
+def _verdict(
+    first: Cells, body: Sequence[pl.Series], key_count: int
+) -> Literal["header", "either", "probably data", "data"]:
+    """For a header speak words above numbers, and words that name columns. For data, values and repeated cells."""
     cells = {at: cell for at, cell in enumerate(first) if cell and cell.lower() not in NULL_WORDS}
     samples = {at: body[at].head(_JUDGED_ROWS).drop_nulls().cast(pl.String).to_list() for at in cells}
-    of_values = {at for at, sample in samples.items() if _holds_values(sample)}
-    has_value = any(is_value(cell) for cell in cells.values())
-    stands_out = [at for at in of_values if not is_value(cells[at])]
-    key_count = 1 if reading.kind == "node" else 2
-    if has_value and (len(stands_out) < key_count or not stands_out):
-        return False
-    repeats = _repeats(cells, body, key_count)
-    row = shown(",".join(cell or "" for cell in first))
-    doubt = DataError(f"{place}: {row} may be a header or data. Say which with header: true or header: false.")
-    if stands_out:
-        if repeats or has_value:
-            raise doubt
-        return True
-    if repeats or not cells:
-        return False
-    column_words = [_is_column_word(cell) for cell in cells.values()]
-    if all(column_words) and not any(map(_is_column_word, (text for at in cells for text in samples[at][:20]))):
-        return True
-    unlike = [bool(samples[at]) and _shape(cell) not in map(_shape, samples[at]) for at, cell in cells.items()]
-    if any(column_words) or all(unlike) or (key_count == 2 and _most_rows_repeat(body[:2])):
-        raise doubt
-    reading.report.warn(f"{place}: {row} was read as data. If it is a header, add header: true.")
-    return False
+    above_values = [at for at, cell in cells.items() if not is_value(cell) and _holds_values(samples[at])]
+    column_words = [
+        _is_column_word(cell) and not any(map(_is_column_word, samples[at][:20])) for at, cell in cells.items()
+    ]
+    if any(map(is_value, cells.values())):
+        numbered = list(first) == list(map(str, range(len(first)))) and not any(map(_holds_values, samples.values()))
+        like_header = len(above_values) >= key_count or all(column_words[:key_count]) or (numbered and len(body[0]) > 0)
+        return "either" if like_header else "data"
+    if _repeats(cells, body, key_count) or not cells:
+        return "either" if above_values else "data"
+    if above_values or all(column_words):
+        return "header"
+    unlike = all(samples[at] and _shape(cell) not in map(_shape, samples[at]) for at, cell in cells.items())
+    return (
+        "either" if any(column_words) or unlike or (key_count == 2 and _most_rows_repeat(body[:2])) else "probably data"
+    )
 
 
 def _holds_values(sample: list[str]) -> bool:

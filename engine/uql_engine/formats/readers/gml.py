@@ -12,11 +12,11 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput
 
 from uql_engine.errors import FileError, LimitError
-from uql_engine.formats.header import Reading
 from uql_engine.formats.headings import FROM, ID, TO
-from uql_engine.formats.networks import Gatherer
+from uql_engine.formats.readers.header import Reading
+from uql_engine.formats.readers.networks import Gatherer
+from uql_engine.formats.readers.sources import read_utf8
 from uql_engine.formats.report import shown
-from uql_engine.formats.sources import read_utf8
 from uql_engine.formats.table import Network
 from uql_engine.graph.schema import Kind
 

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from uql_engine.errors import DataError, FileError, unknown_name
-from uql_engine.formats.header import (
+from uql_engine.formats.readers.header import (
     MOST_TITLE_ROWS,
     Cells,
     Reading,
@@ -19,7 +19,7 @@ from uql_engine.formats.header import (
     names_keys,
     table_under,
 )
-from uql_engine.formats.sources import read_bytes
+from uql_engine.formats.readers.sources import read_bytes
 from uql_engine.formats.table import Table
 
 _SAMPLE_ROWS = 200
@@ -32,7 +32,9 @@ def read_workbook(path: Path, reading: Reading) -> Table:
         raise FileError(f'Reading "{path}" needs the extra "xlsx": pip install "uql-graph[xlsx]".') from None
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        sheet = _chosen([book.get_sheet_by_name(name) for name in book.sheet_names], path, reading)
+        sheet = _chosen(
+            [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names], path, reading
+        )
         rows = _rows(sheet)
     except (calamine.CalamineError, OSError) as error:
         raise FileError(f'"{path}" cannot be read as a workbook: {error}.') from None

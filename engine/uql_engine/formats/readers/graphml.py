@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 from xml.parsers import expat
 
 from uql_engine.errors import FileError
-from uql_engine.formats.header import Reading
 from uql_engine.formats.headings import DIRECTED, FROM, ID, SCHEMA, TO, TYPE_WORDS, parse_heading, typed_heading
-from uql_engine.formats.networks import Gatherer
+from uql_engine.formats.readers.header import Reading
+from uql_engine.formats.readers.networks import Gatherer
+from uql_engine.formats.readers.sources import read_bytes, read_utf8
 from uql_engine.formats.report import shown
-from uql_engine.formats.sources import read_bytes, read_utf8
 from uql_engine.formats.table import Network
 from uql_engine.graph.schema import Kind
 
