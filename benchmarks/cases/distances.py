@@ -131,6 +131,7 @@ CASES = [
         statement("khop_all", "k_start: 2"),
         {"igraph": igraph_method("neighborhood_size", order=2, mindist=2)},
         same("count"),
+        nodes=200_000,
         shapes=("communities", "roads"),
     ),
     Case(
@@ -146,7 +147,7 @@ CASES = [
         statement("betweenness_centrality", "normalized: false"),
         {"igraph": igraph_method("betweenness"), "NetworKit": networkit_betweenness},
         same("centrality"),
-        SMALL // 2,
+        3_000,
     ),
     Case(
         "edge_betweenness",

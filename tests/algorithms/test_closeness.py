@@ -48,7 +48,7 @@ def test_options_match_networkx(sample, weight):
     assert scores("harmonic", sample, normalized=False, **inward) == pytest.approx(harmonic)
 
 
-@given(sample=any_graphs(min_nodes=4), direction=directions, weight=weightings, size=st.integers(1, 4))
+@given(sample=any_graphs(min_nodes=6), direction=directions, weight=weightings, size=st.integers(1, 6))
 def test_a_sample_limits_the_nodes_that_count(tier, sample, direction, weight, size):
     drawn = set(draw_sample(sample.node_count, size, generator(5)).tolist())
     params = {"direction": direction, "weight": weight, "sample_size": size, "seed": 5}
@@ -65,7 +65,7 @@ def test_a_sample_limits_the_nodes_that_count(tier, sample, direction, weight, s
 def test_many_words_of_searches_match_scipy(sample, direction):
     far = csgraph.shortest_path(nx.to_scipy_sparse_array(followed(sample, direction)), unweighted=True)
     reciprocals = np.divide(1, far, out=np.zeros_like(far), where=far > 0).sum(axis=1)
-    for params in ({}, {"sample_size": 900}, {"ids": list(range(0, 900, 7))}):
+    for params in ({}, {"sample_size": 900}, {"ids": [5]}, {"ids": list(range(0, 900, 7))}):
         found = scores("harmonic", sample, direction=direction, normalized=False, **params)
         assert list(found.values()) == pytest.approx(reciprocals[params.get("ids", slice(None))])
     view = GraphView.of(sample.snapshot())

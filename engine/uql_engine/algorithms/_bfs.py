@@ -3,24 +3,38 @@
 One source is searched top-down while the frontier is small and bottom-up while it is large (Beamer et al., 2012).
 Many are searched 64 at a time, one to each bit of a word (Then et al., 2014). Those that share a word are chosen
 near each other, so that they reach a node within a few levels of each other even where the diameter is large.
+Where they still could not share much, they run one by one.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bit_search import BY_NODE, BY_PAIR, BY_SOURCE, LANES, group_nearby, tally_hops, word_scratch
-from uql_engine.algorithms._tallies import COUNT, FARTHEST, merge_tallies, new_tallies
+from uql_engine.algorithms._bit_search import BY_NODE, BY_PAIR, BY_SOURCE, LANES, nearby_order, tally_hops, word_scratch
+from uql_engine.algorithms._tallies import COUNT, FARTHEST, merge_tallies, new_tallies, record
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints, Mask
 from uql_engine.graph.topology import REVERSE, Adjacency, Direction
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime import current_job, kernel, map_ranges, prefetch, run_ranges, split_by_load, split_evenly
+from uql_engine.runtime import (
+    current_job,
+    inline_kernel,
+    kernel,
+    map_ranges,
+    prefetch,
+    run_ranges,
+    split_by_load,
+    split_evenly,
+)
+from uql_engine.runtime.kernel import Kernel
 
 UNBOUNDED = 2**62
-_STEPS_PER_RANGE = 30_000_000
+_STEPS_PER_RANGE = 20_000_000
+_SHALLOW = 40  # levels
 _CACHED_NODES = 50_000  # up to here, the arrays of a search stay in the processor's cache
 
 
@@ -65,37 +79,35 @@ def reach_counts(graph: GraphView, direction: Direction, sources: Indices, hops:
 
 def hops_from(graph: GraphView, direction: Direction, sources: Indices, hops: Hops = ANY_HOPS) -> Floats:
     """Tally, for each of some distinct sources, its hops to the nodes that it reaches."""
-    searches = _Searches(graph, direction, hops)
-    order = searches.nearby_order(sources)
-    tallies = new_tallies(len(sources))
-    size = min(searches.range_size(len(sources)), -(-len(sources) // current_job().threads))
-    arguments = (sources[order], BY_SOURCE, *searches.arguments, tallies)
-    work = len(sources) * searches.steps // min(max(size, 1), 4)
-    run_ranges(tally_hops, split_evenly(len(sources), size), *arguments, scratch=searches.scratch, work=work)
-    tallies[order] = tallies.copy()
+    plan, tallies = _plan(graph, direction, arrays.plain(sources), hops), new_tallies(len(sources))
+    size = min(plan.range_size, -(-len(sources) // current_job().threads))
+    arguments = (plan.sources, BY_SOURCE, *plan.arguments, tallies)
+    run_ranges(plan.loop, split_evenly(len(sources), size), *arguments, scratch=plan.scratch, work=plan.work)
+    if plan.order is not None:
+        tallies[plan.order] = tallies.copy()
     return tallies
 
 
 def hops_to(graph: GraphView, direction: Direction, goals: Indices) -> Floats:
     """Tally, for every node, its hops to those of some distinct goals that it reaches."""
-    searches = _Searches(graph, REVERSE[direction], ANY_HOPS)
-    goals = goals[searches.nearby_order(goals)]
-    search = tally_hops.sized(len(goals) * searches.steps)
+    plan = _plan(graph, REVERSE[direction], goals, ANY_HOPS)
 
     def tally_range(start: int, stop: int, *scratch: Array) -> Floats:
         tallies = new_tallies(graph.node_count)
-        search(start, stop, goals, BY_NODE, *searches.arguments, tallies, *scratch)
+        plan.loop.sized(plan.work)(start, stop, plan.sources, BY_NODE, *plan.arguments, tallies, *scratch)
         return tallies
 
-    bounds = split_evenly(len(goals), searches.range_size(len(goals)))
-    return merge_tallies(graph.node_count, map_ranges(tally_range, bounds, scratch=searches.scratch))
+    bounds = split_evenly(len(goals), plan.range_size)
+    return merge_tallies(graph.node_count, map_ranges(tally_range, bounds, scratch=plan.scratch))
 
 
 def hop_table(graph: GraphView, direction: Direction, sources: Indices) -> Floats:
     """Return the hops from each of a few distinct sources to each node; 0 where it is not reached."""
-    searches, table = _Searches(graph, direction, ANY_HOPS), np.zeros((len(sources), graph.node_count))
-    search = tally_hops.sized(len(sources) * searches.steps)
-    search(0, len(sources), sources, BY_PAIR, *searches.arguments, table, *searches.scratch())
+    forward, back = graph.adjacency(direction), graph.adjacency(REVERSE[direction])
+    table = np.zeros((len(sources), graph.node_count))
+    arguments = (forward.offsets, forward.targets, back.offsets, back.targets, *ANY_HOPS, table)
+    search = tally_hops.sized(table.size + len(forward.targets))
+    search(0, len(sources), sources, BY_PAIR, *arguments, *word_scratch(graph.node_count))
     return table
 
 
@@ -110,44 +122,83 @@ def hop_scratch(node_count: int) -> tuple[Indices, Indices]:
     return np.full(node_count, MISSING, np.uint32), np.empty(node_count + 1, np.uint32)
 
 
-class _Searches:
-    """The arguments of the bit-parallel kernel, and how to divide its sources."""
+class _Plan(NamedTuple):
+    """How to search from many sources. Where there is an `order`, they have been put in it."""
 
-    def __init__(self, graph: GraphView, direction: Direction, hops: Hops) -> None:
-        self._graph, self._forward = graph, graph.adjacency(direction)
-        self.steps = most_steps(self._forward, hops.last)
-        self._local = self.steps * LANES < graph.node_count
-        back = graph.adjacency(REVERSE[direction])
-        self.arguments = (self._forward.offsets, self._forward.targets, back.offsets, back.targets, *hops)
+    loop: Kernel[..., None]
+    sources: Indices
+    order: Indices | None
+    arguments: tuple[Any, ...]
+    scratch: Callable[[], tuple[Array, ...]]
+    range_size: int
+    work: int
 
-    def scratch(self) -> tuple[Array, ...]:
-        return word_scratch(self._graph.node_count)
 
-    def nearby_order(self, sources: Indices) -> Indices:
-        if self._local or len(sources) <= LANES:
-            return arrays.indices(0, len(sources))
-        slots = np.full(self._graph.node_count, MISSING, np.uint32)
-        slots[sources] = arrays.indices(0, len(sources))
-        order, adjacency = arrays.plain(sources), self._forward
-        for group_size in (len(sources), LANES):  # seeds in search order leave fewer scraps between the groups
-            seeds, order = order, np.empty(len(sources), np.uint32)
-            group_nearby(adjacency.offsets, adjacency.targets, seeds, group_size, slots != MISSING, order)
-        return slots[order]
+def _plan(graph: GraphView, direction: Direction, sources: Indices, hops: Hops) -> _Plan:
+    """Searches share a word only if they are likely to arrive at the same nodes at the same levels."""
+    forward, count = graph.adjacency(direction), graph.node_count
+    steps = max(1, most_steps(forward, hops.last))
+    size, work = max(1, _STEPS_PER_RANGE // steps), len(sources) * steps
+    apart = not len(sources) or hops.last == 1 or steps * 8 < count
+    deep = not apart and hops.last > _SHALLOW and _depth(graph) > _SHALLOW
+    if apart or (deep and (2 * len(sources) < count or 8 * _depth(graph) > count)):  # scattered, or along a chain
+        arguments: tuple[Any, ...] = (forward.offsets, forward.targets, *hops)
+        return _Plan(_tally_balls, sources, None, arguments, partial(hop_scratch, count), size, work)
+    back, order = graph.adjacency(REVERSE[direction]), nearby_order(forward, sources)
+    size = size if deep and size < LANES else max(1, size // LANES) * LANES
+    arguments = (forward.offsets, forward.targets, back.offsets, back.targets, *hops)
+    return _Plan(tally_hops, sources[order], order, arguments, partial(word_scratch, count), size, work // 4)
 
-    def range_size(self, source_count: int) -> int:
-        unshared = max(1, _STEPS_PER_RANGE // self.steps)
-        if unshared >= LANES:
-            return unshared // LANES * LANES
-        return unshared if source_count <= unshared or self._is_deep() else LANES
 
-    def _is_deep(self) -> bool:
-        """Tell whether searches may pass a node at so many different levels that a full word would take too long."""
+def _depth(graph: GraphView) -> int:
+    """The levels of a search from the busiest node: a measure of the diameter."""
 
-        def measure() -> bool:
-            hops = hop_distances(self._graph, "both", int(self._forward.degrees.argmax()))
-            return bool(hops.max(where=hops != MISSING, initial=0) > LANES)
+    def measure() -> int:
+        hops = hop_distances(graph, "both", int(graph.adjacency("both").degrees.argmax()))
+        return int(hops.max(where=hops != MISSING, initial=0))
 
-        return self._graph.derived(("deep", self._forward), measure)
+    return graph.derived("depth", measure)
+
+
+@inline_kernel
+def ball(offsets: Indices, targets: Indices, source: Any, last_hop: int, hops: Indices, queue: Indices) -> int:
+    """Put the nodes within `last_hop` of the source in the queue, nearest first, and return how many they are."""
+    hops[source], queue[0] = 0, source
+    return expand(offsets, targets, hops, queue, np.int64(1), np.int64(last_hop), np.int64(UNBOUNDED))[1]
+
+
+@inline_kernel
+def forget(hops: Indices, queue: Indices, size: int) -> None:
+    for index in range(size):
+        hops[queue[index]] = MISSING
+
+
+@kernel
+def _tally_balls(
+    start: int,
+    stop: int,
+    sources: Indices,
+    mode: int,
+    offsets: Indices,
+    targets: Indices,
+    first_hop: int,
+    last_hop: int,
+    tallies: Floats,
+    hops: Indices,
+    queue: Indices,
+) -> None:
+    """The same as `tally_hops`, by one plain search at a time."""
+    for row in range(start, stop):
+        size, index = ball(offsets, targets, sources[row], last_hop, hops, queue), 0
+        while index < size:
+            level_start, hop = index, hops[queue[index]]
+            while index < size and hops[queue[index]] == hop:
+                hops[queue[index]] = MISSING
+                if mode == BY_NODE and hop >= first_hop:
+                    record(tallies, np.int64(queue[index]), float(hop), 1)
+                index += 1
+            if mode == BY_SOURCE and hop >= first_hop:
+                record(tallies, row, float(hop), index - level_start)
 
 
 @kernel

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from uql_engine import arrays
 from uql_engine.algorithms._tallies import record
-from uql_engine.arrays import Array, Floats, Indices, Mask
+from uql_engine.arrays import MISSING, Array, Floats, Indices, Mask
+from uql_engine.graph.topology import Adjacency
 from uql_engine.runtime import count_ones, inline_kernel, kernel, prefetch, trailing_zeros
 
 LANES = 64
@@ -20,8 +22,21 @@ def word_scratch(node_count: int) -> tuple[Array, ...]:
     return (*words, *(np.empty(size, np.uint32) for _ in range(3)))
 
 
+def nearby_order(adjacency: Adjacency, sources: Indices) -> Indices:
+    """Return an order of the sources in which those that share a word tend to lie near each other."""
+    if len(sources) <= LANES:
+        return arrays.indices(0, len(sources))
+    slots = np.full(len(adjacency.degrees), MISSING, np.uint32)
+    slots[sources] = arrays.indices(0, len(sources))
+    order = sources
+    for group_size in (len(sources), LANES):  # seeds in search order leave fewer scraps between the groups
+        seeds, order = order, np.empty(len(sources), np.uint32)
+        _group_nearby(adjacency.offsets, adjacency.targets, seeds, group_size, slots != MISSING, order)
+    return slots[order]
+
+
 @kernel
-def group_nearby(
+def _group_nearby(
     offsets: Indices, targets: Indices, seeds: Indices, group_size: int, waiting: Mask, order: Indices
 ) -> None:
     """Grow a ball of waiting nodes around each seed in turn, until the current group is full."""
@@ -76,11 +91,11 @@ def tally_hops(
             if hop >= first_hop and mode == BY_SOURCE:
                 _count_lanes(words, size, lane_counts)
                 for lane in range(min(LANES, stop - batch)):
-                    record(tallies, batch + lane, hop, np.int64(lane_counts[lane]))
+                    record(tallies, batch + lane, float(hop), np.int64(lane_counts[lane]))
                     lane_counts[lane] = 0
             elif hop >= first_hop and mode == BY_NODE:
                 for index in range(size):
-                    record(tallies, np.int64(nodes[index]), hop, count_ones(words[index]))
+                    record(tallies, np.int64(nodes[index]), float(hop), count_ones(words[index]))
             elif hop >= first_hop:
                 for index in range(size):
                     word = words[index]

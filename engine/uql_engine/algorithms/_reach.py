@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bfs import UNBOUNDED, Hops, expand, hop_scratch, most_steps, reach_counts
+from uql_engine.algorithms._bfs import UNBOUNDED, Hops, most_steps, reach_counts
 from uql_engine.algorithms._bit_search import LANES
 from uql_engine.algorithms.connectivity._components import lowest_members, strong_components, weak_components
-from uql_engine.arrays import MISSING, Array, Indices, Ints
+from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.graph.topology import Direction
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load, split_evenly, trailing_zeros
+from uql_engine.runtime import kernel, split_by_load, split_evenly, trailing_zeros
 from uql_engine.runtime.ranges import Bounds
 
 _MOST_ROWS = 250_000
@@ -25,13 +23,6 @@ _FEW_RANGES = 1000
 
 def neighborhood_sizes(graph: GraphView, direction: Direction, sources: Indices, hops: Hops) -> Ints:
     """Count the nodes within a range of hops of each source."""
-    adjacency = graph.adjacency(direction)
-    if (steps := most_steps(adjacency, hops.last)) * 8 < graph.node_count or hops.last == 1:  # too few nodes are shared
-        counts, bounds = np.empty(len(sources), np.int64), split_evenly(len(sources), _MOST_STEPS // 4 // max(steps, 1))
-        arguments = (sources, adjacency.offsets, adjacency.targets, *hops, counts)
-        scratch = partial(hop_scratch, graph.node_count)
-        run_ranges(_count_balls, bounds, *arguments, scratch=scratch, work=len(sources) * steps)
-        return counts
     if hops.first > 1 or hops.last < graph.node_count or len(sources) <= LANES:
         return reach_counts(graph, direction, sources, hops)
     # Without a bound, the members of a strong component all reach the same nodes.
@@ -71,40 +62,6 @@ def in_stages(sources: Indices) -> Iterator[Indices]:
 
 def sort_scratch(node_count: int) -> tuple[Array, Array]:
     return np.zeros(node_count // 64 + 1, np.uint64), np.zeros(node_count // 4096 + 1, np.uint64)
-
-
-@inline_kernel
-def ball(offsets: Indices, targets: Indices, source: Any, last_hop: int, hops: Indices, queue: Indices) -> int:
-    """Put the nodes within `last_hop` of the source in the queue, nearest first, and return how many they are."""
-    hops[source], queue[0] = 0, source
-    return expand(offsets, targets, hops, queue, np.int64(1), np.int64(last_hop), np.int64(UNBOUNDED))[1]
-
-
-@inline_kernel
-def forget(hops: Indices, queue: Indices, size: int) -> None:
-    for index in range(size):
-        hops[queue[index]] = MISSING
-
-
-@kernel
-def _count_balls(
-    start: int,
-    stop: int,
-    sources: Indices,
-    offsets: Indices,
-    targets: Indices,
-    first_hop: int,
-    last_hop: int,
-    counts: Ints,
-    hops: Indices,
-    queue: Indices,
-) -> None:
-    for row in range(start, stop):
-        size, count = ball(offsets, targets, sources[row], last_hop, hops, queue), 0
-        for index in range(size):
-            count += hops[queue[index]] >= first_hop
-            hops[queue[index]] = MISSING
-        counts[row] = count
 
 
 @kernel

@@ -14,10 +14,8 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.algorithms._bfs import UNBOUNDED, Hops, hop_scratch, most_steps
+from uql_engine.algorithms._bfs import UNBOUNDED, Hops, ball, forget, hop_scratch, most_steps
 from uql_engine.algorithms._reach import (
-    ball,
-    forget,
     in_stages,
     neighborhood_sizes,
     range_capacity,

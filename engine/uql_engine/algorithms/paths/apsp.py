@@ -13,12 +13,10 @@ from typing import Annotated, Any
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bfs import UNBOUNDED, hop_scratch, hop_table
+from uql_engine.algorithms._bfs import UNBOUNDED, ball, forget, hop_scratch, hop_table
 from uql_engine.algorithms._bit_search import LANES
 from uql_engine.algorithms._dijkstra import Network, Search, begin, network_of, new_search, settle
 from uql_engine.algorithms._reach import (
-    ball,
-    forget,
     in_stages,
     range_capacity,
     sort_nodes,
