@@ -108,7 +108,7 @@ CASES = [
             "NetworKit": networkit_scores(nk.centrality.HarmonicCloseness),
         },
         same("centrality"),
-        SMALL // 2,
+        4_000,
         COMMUNITIES,
     ),
     Case(
@@ -116,7 +116,7 @@ CASES = [
         statement("graph_centrality"),
         {"igraph": igraph_method("eccentricity")},
         inverse_of,
-        SMALL // 2,
+        4_000,
         COMMUNITIES,
     ),
     Case(
@@ -139,7 +139,7 @@ CASES = [
         statement("nstep_degree"),
         {"igraph": igraph_method("neighborhood_size", order=3, mindist=1)},
         same("degree"),
-        MEDIUM,
+        2 * SMALL,
         COMMUNITIES,
     ),
     Case(
