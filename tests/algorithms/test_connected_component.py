@@ -33,7 +33,7 @@ def test_components_match_networkx(tier, sample, cc_type):
     assert sizes == sorted((min(component) + 1, len(component)) for component in components)
 
 
-@pytest.mark.parametrize("edge_count", [3_000, 4_500, 12_000])
+@pytest.mark.parametrize("edge_count", [3_000, 4_500, 15_000])
 @pytest.mark.parametrize("cc_type", [1, 2])
 def test_graphs_with_a_giant_component(tier, edge_count, cc_type):
     sample = random_graph(3_000, edge_count)

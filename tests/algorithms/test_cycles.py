@@ -109,3 +109,16 @@ def test_bad_arguments_are_named():
         run("cycles", sample, max_length=2, time_property="note")
     with pytest.raises(DataError, match="NaN on edge 1"):
         run("cycles", sample, max_length=2, time_property="at")
+
+
+class MixedGraph:
+    """The undirected edges 0 - 1 and 1 - 2, and then the directed ones 0 -> 1 and 2 -> 0."""
+
+    def snapshot(self):
+        graph = Sample(3, [(0, 1), (1, 2)], directed=False).snapshot()
+        return graph.with_edges("default", np.array([0, 2]), np.array([1, 0]))
+
+
+def test_an_undirected_edge_among_directed_ones_is_followed_either_way_but_only_once():
+    found = found_cycles(run("cycles", MixedGraph(), max_length=3))
+    assert sorted(found) == [((0, 1), (3, 1)), ((0, 1, 2), (3, 2, 4))]

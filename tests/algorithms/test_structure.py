@@ -42,7 +42,7 @@ def spanning_edges(sample, weighted):
     return sorted(uuid for *_, uuid in nx.minimum_spanning_edges(graph, weight="tie_broken", data=False))
 
 
-@given(sample=any_multigraphs(weights=(-1.0, -0.0, 0.0, 2.0, 3.5)), weight=st.sampled_from([None, "w"]))
+@given(sample=any_multigraphs(weights=(-2.0, -1.0, -0.0, 0.0, 2.0, 3.5)), weight=st.sampled_from([None, "w"]))
 def test_spanning_forest_matches_networkx(tier, sample, weight):
     expected, answer = spanning_edges(sample, weight), run("mst", sample, weight=weight)
     assert answer.rows["edge"].to_list() == expected
@@ -55,6 +55,12 @@ def test_spanning_forest_matches_networkx(tier, sample, weight):
 def test_spanning_forest_of_many_tied_edges():
     sample = random_graph(3_000, 20_000)
     assert run("mst", sample, weight="w").rows["edge"].to_list() == spanning_edges(sample, True)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_spanning_forest_tells_apart_weights_that_differ_in_the_last_bit(sign):
+    sample = Sample(2, [(0, 1)] * 3, {"w": [np.nextafter(sign, 2), sign * 1.0, sign * 1.0]})
+    assert run("mst", sample, weight="w").rows["edge"].to_list() == [2]
 
 
 def test_spanning_forest_takes_the_least_weight_and_the_chosen_components(tmp_path):

@@ -12,15 +12,16 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms._bfs import hop_distances
-from uql_engine.algorithms.connectivity._counting import occurrences
+from uql_engine.algorithms.connectivity._counting import occurrences, signed
 from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
 from uql_engine.arrays import MISSING, NO_INDICES, Array, Indices, Ints, Mask
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Topology
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime import kernel, prefetch, run_ranges, split_evenly
+from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, split_evenly
 
-_SAMPLED_EDGES_PER_NODE = 1.5
+_SAMPLED_EDGES_PER_NODE = 2.25
+_LOOK_AHEAD = 8
 _NEXT_ROOT, _NEXT_LABEL = 2, 3  # places in the counters of `_search`
 
 
@@ -79,6 +80,13 @@ def _find_lowest(labels: Indices, lowest_by_label: Indices, lowest: Indices) -> 
         lowest[node] = lowest_by_label[labels[node]] = min(lowest_by_label[labels[node]], node)
 
 
+@inline_kernel
+def _fetch_neighbors(offsets: Indices, targets: Indices, marks: Indices, node: int) -> None:
+    for arc in range(offsets[node], offsets[node + 1]):
+        prefetch(marks, targets[arc])
+        prefetch(targets, offsets[targets[arc]])
+
+
 @kernel
 def _search(
     start: int,
@@ -103,8 +111,9 @@ def _search(
             while marks[roots[next_root]]:
                 next_root += 1
             child = roots[next_root]
+            _fetch_neighbors(offsets, targets, marks, roots[min(next_root + _LOOK_AHEAD, len(roots) - 1)])
         else:
-            node, arc, lowest = path[depth - 1, 0], np.int64(path[depth - 1, 1]), path[depth - 1, 2]
+            node, arc, lowest = path[depth - 1, 0], signed(path[depth - 1, 1]), path[depth - 1, 2]
             last_arc = offsets[node + 1]
             while arc < last_arc and marks[targets[arc]]:
                 lowest = min(lowest, marks[targets[arc]])
@@ -121,7 +130,7 @@ def _search(
                 continue
             child = targets[arc]
             path[depth - 1, 1], path[depth - 1, 2] = arc + 1, lowest
-        prefetch(targets, offsets[child])
+        _fetch_neighbors(offsets, targets, marks, child)
         unassigned[unassigned_count] = child
         unassigned_count += 1
         marks[child] = unassigned_count

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.algorithms.connectivity._union_find import DisjointSets
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.graph.topology import Topology
@@ -39,8 +40,8 @@ def groups_by_flow(topology: Topology, k: int) -> Indices:
     search = (np.zeros(len(topology.sources), np.int8), np.full(node_count, MISSING, np.uint32), np.empty_like(labels))
     state = (labels, listed, np.empty((node_count, 2), np.uint32), np.zeros(2, np.int64))
     lists = (adjacency.offsets, adjacency.targets, adjacency.edges, topology.sources ^ topology.targets)
-    bounds = split_evenly(node_count, 1_000 // k)
-    run_ranges(_grow_sinks, bounds, *lists, k, *search, *state, serial=True, work=k * len(adjacency.targets))
+    bounds, work = split_evenly(node_count, 1_000 // k), k * len(adjacency.targets) * node_count.bit_length()
+    run_ranges(_grow_sinks, bounds, *lists, k, *search, *state, serial=True, work=work)
     return labels
 
 
@@ -71,10 +72,10 @@ def _scan(
             else:
                 candidate = targets[newest[highest]]
                 newest[highest] = older[newest[highest]]
-                node = int(candidate) if counts[candidate] == highest else -1
+                node = signed(candidate) if counts[candidate] == highest else -1
         counts[node] = MISSING
         for arc in range(offsets[node], offsets[node + 1]):
-            count = int(counts[targets[arc]]) + 1
+            count = signed(counts[targets[arc]]) + 1
             mergeable[arc] = k <= count <= MISSING
             if count <= k:
                 counts[targets[arc]] = count
@@ -112,11 +113,11 @@ def _send_unit(
                 queue[queued], reached_by[other] = other, edges[arc]
                 queued += 1
                 if labels[other] != MISSING:
-                    sink = int(other)
+                    sink = signed(other)
                     break
     head = sink
     while head >= 0 and head != source:
-        tail = int(mixed_ends[reached_by[head]]) ^ head
+        tail = signed(mixed_ends[reached_by[head]]) ^ head
         flows[reached_by[head]] += _sign(tail, head)
         head = tail
     for index in range(queued):
@@ -153,7 +154,7 @@ def _grow_sinks(
             if not listed[root]:
                 listed[root], labels[root], order[place, 0], order[place, 1] = True, root, root, root
                 listed_count += 1
-        node, paths = int(order[place, 0]), 0
+        node, paths = signed(order[place, 0]), 0
         while labels[node] == MISSING:
             paths += _send_unit(node, offsets, targets, edges, mixed_ends, flows, reached_by, queue, labels)
             if paths == k:

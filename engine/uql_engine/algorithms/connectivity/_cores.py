@@ -62,7 +62,9 @@ def _peel(
             continue
         fetch_queued(offsets, targets, queue, place, queued)
         for arc in range(offsets[node], offsets[node + 1]):
-            queue[np.uint64(queued)] = other = targets[arc]
-            degrees[other] = degree = degrees[other] - np.uint32(1)
-            queued += degree == level
+            other = targets[arc]
+            degrees[other] -= 1
+            if degrees[other] == level:
+                queue[queued] = other
+                queued += 1
     counters[0], counters[1], counters[2] = level, queued, remaining_count

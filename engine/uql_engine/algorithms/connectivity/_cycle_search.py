@@ -7,11 +7,12 @@ time. With times, a cycle is found from the node that its earliest edge leaves.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.graph.topology import Adjacency
 from uql_engine.runtime import current_job, inline_kernel, kernel
@@ -45,12 +46,12 @@ def find_cycles(layout: CycleLayout, back: Adjacency, rules: CycleRules) -> Iter
     way_home = (back.offsets, back.targets, np.full(node_count, MISSING, np.uint32), np.empty(node_count, np.uint32))
     state = (np.empty((rules.max_length + 1, 3), np.uint32), np.zeros(node_count, np.bool_))
     counters, steps = np.array([node_count, 0, 0, 0]), _FIRST_STEPS
+    arguments = (*layout, *way_home, *rules, *state, counters)
     while counters[0] >= rules.lowest_home:
         current_job().report(node_count - int(counters[0]), node_count - rules.lowest_home)
         found = np.empty((3, min(steps, _ARCS_PER_BATCH) + rules.max_length), np.uint32)
-        count, filled = _search.sized(steps + len(layout.heads))(
-            *layout, *way_home, *rules, *state, counters, steps, found
-        )
+        search: Callable[..., tuple[int, int]] = _search.sized(steps + len(layout.heads))
+        count, filled = search(*arguments, steps, found)
         if count:
             yield found[0, :filled], found[1, :filled], found[2, :count]
         steps = min(2 * steps, _MOST_STEPS)
@@ -141,7 +142,7 @@ def _search(
             on_path[node], depth = False, top
             continue
         path[top, _NEXT_ARC], head = arc + 1, heads[arc]
-        if depth + min(np.int64(hops_home[head]), beyond) > max_length or on_path[head]:
+        if depth + min(signed(hops_home[head]), beyond) > max_length or on_path[head]:
             continue
         if not parallel_edges and taken != MISSING and heads[taken] == head:
             continue

@@ -18,8 +18,7 @@ from uql_engine.arrays import MISSING, Indices, Ints
 from uql_engine.graph.view import GraphView
 
 _FEWEST_ROUNDS = 3
-_WORTH_A_ROUND = 64  # nodes ruled out, which a batch would do as cheaply
-_BATCH_SIZE = 512
+_BATCH_SIZE = 128
 
 
 def diameter_of(graph: GraphView, components: Indices) -> int:
@@ -28,7 +27,9 @@ def diameter_of(graph: GraphView, components: Indices) -> int:
     in_doubt = graph.node_count
     for finished_rounds in count():
         before, in_doubt = in_doubt, int(np.count_nonzero(bounds.upper > bounds.longest))
-        if not in_doubt or (finished_rounds >= _FEWEST_ROUNDS and before - in_doubt < _WORTH_A_ROUND):
+        # The deeper the graph, the less work the searches of a batch share, and the less a round need rule out.
+        worthwhile = (before - in_doubt - 2) * bounds.longest > _BATCH_SIZE
+        if not in_doubt or (finished_rounds >= _FEWEST_ROUNDS and not worthwhile):
             break
         reached = bounds.search(int(bounds.upper.argmax()))
         centrality = graph.adjacency("both").degrees[reached] - (bounds.lower[reached] << 32)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.algorithms.connectivity._union_find import DisjointSets
 from uql_engine.arrays import MISSING, Array, Indices, Ints
 from uql_engine.graph.topology import Topology
@@ -67,7 +68,7 @@ def _search(
             node, child = np.uint32(MISSING), np.uint32(next_root)
         else:
             top = depth - 1
-            node, arc, least, parent = path[top, 0], np.int64(path[top, 1]), path[top, 2], path[top, 3]
+            node, arc, least, parent = path[top, 0], signed(path[top, 1]), path[top, 2], path[top, 3]
             last_arc = offsets[node + 1]
             while arc < last_arc and depths[targets[arc]]:
                 is_way_back = targets[arc] == parent

@@ -12,7 +12,7 @@ from typing import Annotated
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms.connectivity._counting import occurrences, ranked_by
+from uql_engine.algorithms.connectivity._counting import occurrences, ranked_by, signed
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, Param
 from uql_engine.graph.topology import Topology
@@ -103,7 +103,7 @@ def _count_steps(start: int, stop: int, offsets: Indices, heads: Indices, steps:
     for tail in range(start, stop):
         total = 1
         for head in heads[offsets[tail] : offsets[tail + 1]]:
-            total += 1 + int(offsets[head + 1]) - int(offsets[head])
+            total += 1 + signed(offsets[head + 1]) - signed(offsets[head])
         steps[tail] = total
 
 
@@ -121,6 +121,6 @@ def _find_pairs(
     for edge in range(start, stop):
         one, other = ranks[sources[edge]], ranks[targets[edge]]
         tail, head = min(one, other), max(one, other)
-        end = np.int64(offsets[tail + 1])
-        pair = first_at_least(heads, np.int64(offsets[tail]), end, head)
+        end = signed(offsets[tail + 1])
+        pair = first_at_least(heads, signed(offsets[tail]), end, head)
         found[edge] = pair if pair < end and heads[pair] == head else MISSING

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.algorithms.connectivity._pairs import Pairs
 from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.runtime import inline_kernel, kernel, map_ranges, prefetch, run_ranges, split_by_load
@@ -61,8 +62,8 @@ def _marks(pairs: Pairs) -> tuple[Array]:
 @inline_kernel
 def _fetch_ahead(offsets: Indices, heads: Indices, pair: int) -> None:
     last = len(heads) - 1
-    prefetch(offsets, heads[min(np.int64(pair) + 2 * _LOOK_AHEAD, last)])
-    upcoming = offsets[heads[min(np.int64(pair) + _LOOK_AHEAD, last)]]
+    prefetch(offsets, heads[min(signed(pair) + 2 * _LOOK_AHEAD, last)])
+    upcoming = offsets[heads[min(signed(pair) + _LOOK_AHEAD, last)]]
     prefetch(heads, upcoming)
     prefetch(heads, upcoming + 12)
 
@@ -100,8 +101,8 @@ def _count_by_rank(
             for closing in range(offsets[middle], offsets[middle + 1]):
                 tops[found] = top = heads[closing]
                 found += marks[top]
-            counts[middle] += np.int64(found - before)
-        counts[tail] += np.int64(found)
+            counts[middle] += signed(found - before)
+        counts[tail] += signed(found)
         for index in range(found):
             counts[tops[index]] += 1
         _set_marks(offsets, heads, tail, marks, 0)

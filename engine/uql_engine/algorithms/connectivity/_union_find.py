@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.arrays import NO_INDICES, Indices, Mask
+from uql_engine.arrays import Indices, Mask
 from uql_engine.runtime import kernel, prefetch, run_ranges, split_evenly
 
 _LOOK_AHEAD = 16
@@ -32,8 +32,9 @@ class DisjointSets:
 
 def edges_between(labels: Indices, starts: Indices, ends: Indices) -> Indices:
     """Return the edges whose ends have different labels, ascending."""
-    bounds = split_evenly(len(starts), 250_000)
-    return np.concatenate([NO_INDICES, *run_ranges(_edges_between, bounds, labels, starts, ends)])
+    differ = np.empty(len(starts), np.bool_)
+    run_ranges(_compare_ends, split_evenly(len(starts), 250_000), labels, starts, ends, differ)
+    return arrays.indices_of(differ)
 
 
 @kernel
@@ -63,10 +64,6 @@ def _flatten(parents: Indices) -> None:
 
 
 @kernel
-def _edges_between(start: int, stop: int, labels: Indices, starts: Indices, ends: Indices) -> Indices:
-    found = np.empty(stop - start, np.uint32)
-    count = np.uint64(0)
+def _compare_ends(start: int, stop: int, labels: Indices, starts: Indices, ends: Indices, differ: Mask) -> None:
     for edge in range(np.uint64(start), np.uint64(stop)):
-        found[count] = edge
-        count += np.uint64(labels[starts[edge]] != labels[ends[edge]])
-    return found[:count]
+        differ[edge] = labels[starts[edge]] != labels[ends[edge]]

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.arrays import Array, Floats, Indices, Mask
 from uql_engine.catalog import Columns, Directed, GraphView, Nodes, Output, Param, Ref, Shape, algorithm
 from uql_engine.graph.topology import REVERSE
@@ -89,7 +90,7 @@ def _project(
             continue
         first, met = count, count
         for shared in targets[offsets[node] : offsets[node + 1]]:
-            arc = int(back_offsets[shared + 1]) - 1
+            arc = signed(back_offsets[shared + 1]) - 1
             while back_targets[arc] != node:  # the list ascends and holds the node, so this visits the higher ones
                 ends[1, met] = other = back_targets[arc]
                 met += totals[other] == 0

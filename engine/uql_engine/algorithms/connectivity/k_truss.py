@@ -11,6 +11,7 @@ from typing import Annotated
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.algorithms.connectivity._pairs import Pairs, ParallelEdges, first_at_least, pairs_of
 from uql_engine.algorithms.connectivity._triangles import triangle_batches
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
@@ -55,7 +56,9 @@ def _survivors(pairs: Pairs, sizes: Indices, supports: Ints, needed: int) -> Mas
     present = np.ones(len(sizes), np.bool_)
     layout = (pairs.tails, pairs.heads, lists.offsets, lists.targets, lists.edges, sizes)
     state = (supports, present, queue, np.array([len(weak)]))
-    run_ranges(_peel, split_evenly(len(sizes), 10_000), *layout, needed, *state, serial=True)
+    run_ranges(
+        _peel, split_evenly(len(sizes), 10_000), *layout, needed, *state, serial=True, work=pairs.running_steps[-1]
+    )
     return present
 
 
@@ -63,9 +66,9 @@ def _survivors(pairs: Pairs, sizes: Indices, supports: Ints, needed: int) -> Mas
 def _add_supports(triangles: Array, sizes: Indices, supports: Ints) -> None:
     for row in range(len(triangles)):
         first, second, third = triangles[row, 0], triangles[row, 1], triangles[row, 2]
-        supports[first] += np.int64(sizes[second]) * np.int64(sizes[third])
-        supports[second] += np.int64(sizes[first]) * np.int64(sizes[third])
-        supports[third] += np.int64(sizes[first]) * np.int64(sizes[second])
+        supports[first] += signed(sizes[second]) * signed(sizes[third])
+        supports[second] += signed(sizes[first]) * signed(sizes[third])
+        supports[third] += signed(sizes[first]) * signed(sizes[second])
 
 
 @inline_kernel
@@ -97,13 +100,13 @@ def _peel(
             return
         pair = queue[place]
         present[pair] = False
-        tail, head, size = tails[pair], heads[pair], np.int64(sizes[pair])
-        match, end = np.int64(offsets[head]), np.int64(offsets[head + 1])
+        tail, head, size = tails[pair], heads[pair], signed(sizes[pair])
+        match, end = signed(offsets[head]), signed(offsets[head + 1])
         for arc in range(offsets[tail], offsets[tail + 1]):
             if not present[arc_pairs[arc]]:
                 continue
             match = first_at_least(neighbors, match, end, neighbors[arc])
             if match < end and neighbors[match] == neighbors[arc] and present[arc_pairs[match]]:
                 one, other = arc_pairs[arc], arc_pairs[match]
-                _weaken(one, size * np.int64(sizes[other]), needed, supports, queue, queued)
-                _weaken(other, size * np.int64(sizes[one]), needed, supports, queue, queued)
+                _weaken(one, size * signed(sizes[other]), needed, supports, queue, queued)
+                _weaken(other, size * signed(sizes[one]), needed, supports, queue, queued)

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
+from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.catalog import ROW, Columns, File, GraphView, Ids, Output, Param, Ref, Shape, algorithm
 from uql_engine.catalog.shape import Stats
@@ -56,7 +57,7 @@ def p_cohesion(
         return {ROW: seeds[start:stop], "size": lengths, "members": arrays.lists(np.concatenate(sets), lengths)}
 
     def rows() -> Iterator[Columns]:
-        bounds, work = split_evenly(len(seeds), _NODES_PER_BATCH), len(seeds) * len(simple.targets)
+        bounds, work = split_evenly(len(seeds), _NODES_PER_BATCH), len(seeds) * int(np.square(simple.degrees).sum())
         return map_ranges(batch, bounds, scratch=lambda: (_Search(simple.offsets, simple.targets, needs, work),))
 
     def stats() -> Stats:
@@ -95,7 +96,7 @@ def _shift(offsets: Indices, targets: Indices, shortfalls: Array, node: int, cha
     """Tell a node's neighbours that it has joined (-1) or left (1). Return how many they are."""
     for arc in range(offsets[node], offsets[node + 1]):
         shortfalls[targets[arc]] += change
-    return int(offsets[node + 1]) - int(offsets[node])
+    return signed(offsets[node + 1]) - signed(offsets[node])
 
 
 @inline_kernel
@@ -124,10 +125,10 @@ def _best_outsider(
     best, best_key = -1, 0
     for arc in range(offsets[node], offsets[node + 1]):
         other = targets[arc]
-        shortfall = np.int64(shortfalls[other])
-        key = (max(shortfall, np.int64(0)) << 32) - (needs[other] - shortfall)
+        shortfall = signed(shortfalls[other])
+        key = (max(shortfall, signed(0)) << 32) - (needs[other] - shortfall)
         if status[other] == _OUTSIDE and (best < 0 or key < best_key):
-            best, best_key = int(other), key
+            best, best_key = signed(other), key
     return best
 
 
@@ -154,7 +155,7 @@ def _grow(
                 _drop_lowest(short, short_count)
                 continue
             added = _best_outsider(offsets, targets, shortfalls, status, needs, lowest)
-            arcs += int(offsets[lowest + 1]) - int(offsets[lowest])
+            arcs += signed(offsets[lowest + 1]) - signed(offsets[lowest])
         status[added], members[size] = _INSIDE if size else _NEEDED, added
         arcs += _shift(offsets, targets, shortfalls, added, -1)
         _sift_up(short, short_count, added)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.catalog import Columns, GraphView, Shape, algorithm
 from uql_engine.graph.schema import Kind
@@ -27,9 +28,9 @@ def schema_overview(graph: GraphView) -> Columns:
     find_runs = _find_runs.sized(graph.edge_count)
 
     def runs(start: int, stop: int) -> pl.DataFrame:
-        keys, ends = np.empty(stop - start, np.int64), np.empty(stop - start, np.int64)
-        count = find_runs(start, stop, graph.sources, graph.targets, node_codes, edge_codes, keys, ends)
-        return _totals(pl.DataFrame({"key": keys[:count], "count": np.diff(ends[:count], prepend=start)}))
+        keys, firsts = np.empty(stop - start, np.int64), np.empty(stop - start, np.int64)
+        count = find_runs(start, stop, graph.sources, graph.targets, node_codes, edge_codes, keys, firsts)
+        return _totals(pl.DataFrame({"key": keys[:count], "count": np.diff(firsts[:count], append=stop)}))
 
     bounds = split_evenly(graph.edge_count, 500_000) if graph.edge_count else [0, 0]
     totals = _totals(pl.concat(map_ranges(runs, bounds)))
@@ -58,13 +59,14 @@ def _find_runs(
     node_codes: Array,
     edge_codes: Array,
     keys: Ints,
-    ends: Ints,
+    firsts: Ints,
 ) -> int:
-    """Store the three schema codes of each run as one key, and where the run ends. Return the number of runs."""
+    """Store the three schema codes of each run as one key, and the run's first edge. Return the number of runs."""
     count, previous = 0, -1
-    for edge in range(start, stop):
-        key = np.int64(node_codes[sources[edge]]) << _CODE_BITS | np.int64(edge_codes[edge])
-        key = key << _CODE_BITS | np.int64(node_codes[targets[edge]])
-        count += key != previous
-        keys[count - 1], ends[count - 1], previous = key, edge + 1, key
+    for edge in range(np.uint64(start), np.uint64(stop)):
+        key = signed(node_codes[sources[edge]]) << _CODE_BITS | signed(edge_codes[edge])
+        key = key << _CODE_BITS | signed(node_codes[targets[edge]])
+        if key != previous:
+            keys[count], firsts[count], previous = key, edge, key
+            count += 1
     return count

@@ -8,7 +8,7 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms.connectivity._cores import fetch_queued
-from uql_engine.algorithms.connectivity._counting import ascending_by, occurrences
+from uql_engine.algorithms.connectivity._counting import ascending_by, occurrences, signed
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
 from uql_engine.catalog import ROW, File, GraphView, Output, Param, Shape, algorithm
 from uql_engine.errors import DataError
@@ -100,8 +100,8 @@ def _walk_back(
     while places[node] == MISSING:
         walk[length], places[node] = node, length
         length += 1
-        arc = int(offsets[node])
+        arc = signed(offsets[node])
         while not stuck[sources[arc]]:
             arc += 1
-        node = int(sources[arc])
-    return int(places[node]), length
+        node = signed(sources[arc])
+    return signed(places[node]), length

@@ -13,7 +13,7 @@ import polars as pl
 from uql_engine import arrays
 from uql_engine.algorithms.connectivity._components import component_statistics
 from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
-from uql_engine.arrays import Floats, Indices
+from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.catalog import ROW, File, GraphView, Nodes, Output, Shape, Weight, Write, algorithm
 from uql_engine.catalog.shape import Stats
 
@@ -63,9 +63,8 @@ def _lightest_forest(graph: GraphView, weights: Floats, trees: DisjointSets) -> 
     taken = np.zeros(graph.edge_count, np.bool_)
 
     def join_lightest_first(edges: Indices) -> None:
-        by_weight = pl.DataFrame({"edge": edges, "weight": weights.take(edges)}).sort("weight", maintain_order=True)
-        edges = by_weight["edge"].to_numpy()
-        taken[edges[trees.join(graph.sources.take(edges), graph.targets.take(edges))]] = True
+        edges = edges.take(_ascending_order(weights.take(edges)))
+        taken[edges] = trees.join(graph.sources.take(edges), graph.targets.take(edges))
 
     light_share = _SORTED_EDGES_PER_NODE * graph.node_count / max(graph.edge_count, 1)
     if graph.edge_count and light_share < 1:
@@ -73,3 +72,18 @@ def _lightest_forest(graph: GraphView, weights: Floats, trees: DisjointSets) -> 
         join_lightest_first(arrays.indices_of(weights <= sample[int(light_share * len(sample))]))
     join_lightest_first(edges_between(trees.roots(), graph.sources, graph.targets))
     return arrays.indices_of(taken)
+
+
+def _ascending_order(weights: Floats) -> Ints:
+    """A stable argsort that is several times faster than NumPy's, as each index replaces its weight's last bits."""
+    keys = (weights + 0.0).view(np.int64)  # the sum turns -0.0 into 0.0
+    keys ^= (keys >> 63) & np.iinfo(np.int64).max  # negative floats descend as integers
+    index_bits = (1 << len(weights).bit_length()) - 1
+    keys &= ~index_bits
+    keys |= np.arange(len(weights))
+    keys.sort()
+    order = keys & index_bits
+    nearly_sorted = weights.take(order)
+    if (nearly_sorted[1:] < nearly_sorted[:-1]).any():
+        return order.take(np.argsort(nearly_sorted, kind="stable"))
+    return order
