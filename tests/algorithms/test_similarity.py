@@ -101,6 +101,11 @@ def test_extreme_vectors_neither_overflow_nor_vanish(scale):
         assert rows["similarity"].to_list() == pytest.approx([value] * 2, abs=0)
 
 
+def test_a_tiny_vector_beside_an_ordinary_one_keeps_its_angle():
+    sample = Sample(2, [], node_properties={"v": [[1.0, 0.0], [3e-200, 4e-200]]})
+    assert run("similarity", sample, node_schema_property="v").rows["similarity"].to_list() == [0.6, 0.6]
+
+
 def test_a_null_list_and_a_constant_vector_have_no_correlation():
     sample = Sample(4, [], node_properties={"v": [[1.0, 2.0, 4.0], None, [0.1] * 3, [1.0, None, 2.0]]})
     rows = run("similarity", sample, type="pearson", node_schema_property="v", ids=0, ids2=[1, 2, 3]).rows

@@ -45,10 +45,19 @@ def features(graph: GraphView, columns: list[pl.Series]) -> Features:
 
 def unit_rows(matrix: Floats) -> Floats:
     """Scale each row to length 1, so that dot products are cosines. A row of zeros stays so."""
-    largest = np.abs(matrix).max(axis=1, keepdims=True, initial=0.0)
-    scaled = matrix / np.where(largest > 0, largest, 1.0)  # its squares neither overflow nor vanish
-    scaled /= np.sqrt(np.maximum(np.einsum("ij,ij->i", scaled, scaled), 1.0))[:, None]
-    return scaled
+    with np.errstate(over="ignore"):
+        lengths = row_lengths(matrix)
+    extreme = np.flatnonzero((lengths < 1e-150) | (lengths > 1e150))  # their squares vanish or overflow
+    lengths[extreme] = 1.0
+    units = matrix / lengths[:, None]
+    largest = np.abs(units[extreme]).max(axis=1, keepdims=True, initial=0.0)
+    scaled = units[extreme] / np.where(largest > 0, largest, 1.0)
+    units[extreme] = scaled / np.maximum(row_lengths(scaled), 1.0)[:, None]
+    return units
+
+
+def row_lengths(matrix: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
 
 
 def _from_lists(graph: GraphView, column: pl.Series) -> Floats:

@@ -70,14 +70,14 @@ def katz_centrality(
 
     start = Outcome(np.zeros(graph.node_count))
     outcome = iterate(step, start, stopping, extrapolate=stopping.allows_shortcuts(matrix))
-    scores = outcome.scores
+    largest = float(outcome.scores.max(initial=1.0))
+    scores = outcome.scores / largest  # so that nothing below overflows
     # Positive scores that all exceed what they draw prove that there is a limit (Collatz and Wielandt).
-    if not (matrix @ scores < scores * ((1 - 1e-12) / alpha)).all():
+    if not (matrix @ scores * alpha < scores * (1 - 1e-12)).all():
         require_limit()
-    largest = float(scores.max(initial=1.0))
     if not normalized and largest * beta == np.inf:
         raise DataError(f'The scores overflow with "beta" at {beta:g}.')
-    return Output({"rank": scale_to_unit(scores / largest) if normalized else scores * beta}, outcome.stats)
+    return Output({"rank": scale_to_unit(scores) if normalized else outcome.scores * beta}, outcome.stats)
 
 
 def _largest_eigenvalue(graph: GraphView, direction: Direction) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from uql_engine.algorithms._matrix import Matrix
-from uql_engine.arrays import NO_INDICES, Floats, Indices, Ints
+from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.runtime import inline_kernel, kernel, run_ranges
 from uql_engine.runtime.random import random_below, random_share
 
@@ -15,7 +15,7 @@ from uql_engine.runtime.random import random_below, random_share
 class Choices(NamedTuple):
     """Draw an entry of a row evenly; then take its column with its chance, or else its alias.
 
-    Without weights, `chances` and `aliases` are empty.
+    Without weights, one chance of 1 stands for all.
     """
 
     offsets: Indices
@@ -27,7 +27,7 @@ class Choices(NamedTuple):
     def of(cls, matrix: Matrix) -> Self:
         """Choose among a row's entries in proportion to their weights, which are above 0."""
         if not len(matrix.weights):
-            return cls(*matrix.arrays, NO_INDICES)
+            return cls(matrix.offsets, matrix.columns, np.ones(1), np.zeros(1, np.uint32))
         chances, aliases = np.empty(len(matrix.columns)), matrix.columns.copy()
         longest = int(np.diff(matrix.offsets).max())
         run_ranges(
@@ -45,9 +45,9 @@ class Choices(NamedTuple):
 def choose(row: int, key: np.uint64, offsets: Indices, columns: Indices, chances: Floats, aliases: Indices) -> int:
     """Choose a column of a row that is not empty. This uses draws 0 and 1 of `key`."""
     entry = offsets[row] + random_below(key, 0, offsets[row + 1] - offsets[row])
-    if len(chances) and random_share(key, 1) >= chances[entry]:
-        return aliases[entry]
-    return columns[entry]
+    slot = min(entry, len(chances) - 1)
+    column, chance, alias = columns[entry], chances[slot], aliases[slot]  # read up front, so that nothing branches
+    return column if random_share(key, 1) < chance else alias
 
 
 @kernel

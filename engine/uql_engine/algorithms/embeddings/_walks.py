@@ -32,7 +32,7 @@ WALK_SHAPE = Shape({"walk": Ref.NODE_LIST}, files={"filename": File(("ids",))}, 
 
 _LONGEST_WALK = 10_000_000
 _MOST_STEPS = 10**10
-_BATCH_STEPS = 250_000
+_BATCH_STEPS = 200_000
 _SIDE_BY_SIDE = 64  # walks that advance in turn, so that their cache misses overlap
 _FEWEST_TRIES = 16
 
@@ -157,7 +157,7 @@ def _walk(
     neighbors: Indices,
     biases: tuple[float, float, float],
 ) -> None:
-    least_bias = min(biases[0], biases[1], biases[2])
+    least_bias, most_onward_bias = min(biases[0], biases[1], biases[2]), max(biases[1], biases[2])
     for first in range(0, len(walks), _SIDE_BY_SIDE):
         last = min(first + _SIDE_BY_SIDE, len(walks))
         for walk in range(first, last):
@@ -174,7 +174,10 @@ def _walk(
                     if step == 1 or least_bias == 1:
                         break
                     share = random_share(draws, 2)
-                    if share < least_bias or share < _bias(previous, following, neighbor_offsets, neighbors, biases):
+                    possible = (following == previous) | (share < most_onward_bias)  # or else the search is spared
+                    if share < least_bias or (
+                        possible and share < _bias(previous, following, neighbor_offsets, neighbors, biases)
+                    ):
                         break
                     draws = random_bits(draws, 3)
                 else:

@@ -21,7 +21,7 @@ from uql_engine.errors import ArgumentError, DataError
 from uql_engine.runtime import current_job, map_ranges
 from uql_engine.runtime.random import generator
 
-_BATCH_STEPS = 2**28
+_BATCH_STEPS, _BATCH_WORDS = 2**28, 200_000
 _FEWEST_BATCHES = 100  # the learning rate falls between batches
 _LARGEST_SANE = 1e3  # trained vectors hold numbers of about 1
 
@@ -66,7 +66,7 @@ def node2vec(
     random, job = generator(seed), current_job()
     model = SkipGram.of(counts, dimension, min(window_size, walk_length), neg_num, random)
     kept_shares = _kept_shares(counts, sub_sample_alpha)
-    batch_words, total = max(_BATCH_STEPS // model.steps_per_word, 2), walker.count * loop_num
+    batch_words, total = min(max(_BATCH_STEPS // model.steps_per_word, 2), _BATCH_WORDS), walker.count * loop_num
     work, done = float(counts.sum()) * model.steps_per_word * loop_num, 0
     for numbers in _shuffled(walker, loop_num, min(batch_words // walk_length, total // _FEWEST_BATCHES), random):
         job.report(done, total)

@@ -14,8 +14,8 @@ from uql_engine.graph.topology import Direction
 from uql_engine.runtime import inline_kernel, map_ranges, split_by_load
 from uql_engine.runtime.ranges import Bounds
 
-_BATCH_ROWS = 250_000
-_BATCH_STEPS = 2_000_000
+_BATCH_ROWS = 100_000
+_BATCH_STEPS = 600_000
 
 
 def pair_shape(value: str, direction: Direction | None = "both") -> Shape:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._features import Features, unit_rows
+from uql_engine.algorithms._features import Features, row_lengths, unit_rows
 from uql_engine.algorithms.similarity._pairs import (
     Matches,
     all_pairs,
@@ -83,7 +83,8 @@ class Vectors:
             points -= points[:, :1].copy()  # a constant vector becomes exactly 0, which its mean does not promise
             points -= points.mean(axis=1, keepdims=True)
         if _MEASURES[measure] == _COSINE:
-            points, defined = unit_rows(points), defined & points.any(axis=1)
+            points = unit_rows(points)
+            defined = defined & (row_lengths(points) > 0)
         return cls(points, defined, _MEASURES[measure], unit)
 
     def pairs(self, firsts: Indices, seconds: Indices) -> Iterator[Columns]:
