@@ -61,23 +61,24 @@ def katz_centrality(
             raise ArgumentError(f'The scores diverge with "alpha" at {alpha:g}: {bound}.')
 
     def step(scores: Floats) -> Floats:
-        following = matrix @ scores
+        nonlocal previous
+        previous, following = scores, matrix @ scores
         following *= alpha
         following += 1.0
         if next(rounds) > _SUSPECT_ROUNDS or following.max(initial=0.0) > _SUSPECT_SCORE:
             require_limit()
         return following
 
-    start = Outcome(np.zeros(graph.node_count))
-    outcome = iterate(step, start, stopping, extrapolate=stopping.allows_shortcuts(matrix))
-    largest = float(outcome.scores.max(initial=1.0))
-    scores = outcome.scores / largest  # so that nothing below overflows
-    # Positive scores that all exceed what they draw prove that there is a limit (Collatz and Wielandt).
-    if not (matrix @ scores * alpha < scores * (1 - 1e-12)).all():
+    previous, first_round = np.zeros(graph.node_count), Outcome(np.ones(graph.node_count), iterations=1)
+    outcome = iterate(step, first_round, stopping, extrapolate=stopping.allows_shortcuts(matrix))
+    scores = outcome.scores  # in units of beta
+    # If none rose by 1, each previous score exceeded what it drew, which proves a limit (Collatz and Wielandt).
+    if (scores - previous).max(initial=0.0) >= 1 - _BOUND_PRECISION:
         require_limit()
+    largest = float(scores.max(initial=1.0))
     if not normalized and largest * beta == np.inf:
         raise DataError(f'The scores overflow with "beta" at {beta:g}.')
-    return Output({"rank": scale_to_unit(scores) if normalized else outcome.scores * beta}, outcome.stats)
+    return Output({"rank": scale_to_unit(scores / largest) if normalized else scores * beta}, outcome.stats)
 
 
 def _largest_eigenvalue(graph: GraphView, direction: Direction) -> float:
