@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from tests.formats.support import edge_rows, edges_from, node_rows, nodes_from, refusal, types, write
 from uql_engine.formats.loading import load_edges, load_file
+from uql_engine.formats.readers import delimited
 from uql_engine.formats.readers.splitting import split_regular, split_rows
 from uql_engine.graph.snapshot import Graph
 from uql_engine.runtime import Job
@@ -119,6 +120,8 @@ def test_words_above_numbers_are_a_header():
     [
         "giver,taker\nAnn,Bob\nBob,Cy\n",
         "Ann,Bob,heavy\nBob,Cy,3\nCy,Di,4\n",
+        "person,friend,2024\nAnn,Bob,1\n",
+        "0,1\nAnn,Bob\n",
         "Giver,Taker\n" + "Ann,Bob\nBob,Cy\n" * 20,
     ],
 )
@@ -186,6 +189,17 @@ def test_a_bad_row_is_located_or_skipped(row, cause, padding):
     assert message.startswith(report.skipped_rows[0])
 
 
+@pytest.mark.parametrize("odd", ["\n", "# note\n", "007,1\n", '"x\n' + "y\n" * 40 + '",1\n'])
+def test_a_file_is_read_in_pieces(odd, monkeypatch):
+    plain = "".join(f"{at},{at + 1}\n" for at in range(300))
+    text = "src,dst\n" + plain + odd + plain
+    whole = edge_rows(edges_from(text)[0])
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 60)
+    assert edge_rows(edges_from(text)[0]) == whole
+    last_line = text.count("\n") + 1
+    assert f"line {last_line}: " in refusal(edges_from, text + "1,\n")
+
+
 def test_lines_are_counted_across_quoted_newlines_and_blank_rows():
     assert "line 6" in refusal(edges_from, 'src,dst,note\nA,B,"x\ny"\n\n# hm\nC,,z\n')
 
@@ -207,6 +221,24 @@ def test_options_name_the_columns():
     graph, _ = edges_from(text, src=2, dst="to", columns=["kind", "a", "n", "to"], null="\\N", ignore=[5])
     assert edge_rows(graph) == [("A", "B", "x", None), ("B", "C", "y", 5)]
     assert types(graph.edges) == {"kind": "string", "n": "int64"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",person,friend,source\n0,Ann,Bob,web\n1,Bob,Cy,web\n",
+        "Source,Target,Type,Origin\nAnn,Bob,Undirected,web\nBob,Cy,Undirected,web\n",
+    ],
+)
+def test_columns_that_pandas_and_gephi_add(text):
+    graph, report = edges_from(text)
+    assert edge_rows(graph) == [("Ann", "Bob", "web"), ("Bob", "Cy", "web")]
+    assert report.directed == ("Undirected" not in text)
+
+
+def test_ids_that_look_alike_are_kept_apart_and_announced():
+    _, report = edges_from("src,dst\nAnn,Bob\nBob,ANN\n")
+    assert (report.nodes, report.notes) == (3, ['The ids "Ann" and "ANN" look alike, but are different nodes.'])
 
 
 def test_adjacency_lists():
@@ -252,6 +284,6 @@ spelling = st.sampled_from(
 @given(st.lists(st.lists(spelling, min_size=1, max_size=3), min_size=1, max_size=3), st.sampled_from(", "))
 def test_the_fast_splitter_agrees_or_declines(rows, separator):
     data = "".join(separator.join(row) + "\n" for row in [["1", "2"], *rows]).encode()
-    if (columns := split_regular(data, 0, separator, 2, {0, 1})) is not None:
+    if (columns := split_regular(data, separator, 2, {0, 1})) is not None:
         cells = [list(row) for row in zip(*(column.cast(str) for column in columns), strict=True)]
         assert cells == split_rows(data, separator)["cells"].to_list()

@@ -233,6 +233,12 @@ def test_matrix_ids_and_shapes():
     assert edge_rows(load(sparse.csr_array([[0, 0, 4]]))) == [("row:0", "column:2", 4)]
 
 
+def test_bare_nodes_of_a_graph_are_shared_and_can_be_filled_in():
+    graph = load(nx.path_graph(3))
+    graph, report = load_edges(graph, nx.path_graph(4), "more", {})
+    assert (report.nodes, nodes_from("id,age\n1,30\n", graph=graph)[1].filled) == (1, 1)
+
+
 def test_a_graph_goes_into_the_schema_that_is_named():
     graph, _ = load_edges(Graph(), sample(nx.Graph), "knows", {})
     assert types(graph.edges, "knows") == {"weight": "double"}

@@ -43,10 +43,19 @@ def test_every_row_decides_the_type(cells, expected):
     assert column(cells) == expected
 
 
-def test_a_stray_word_among_numbers_is_announced():
+@pytest.mark.parametrize(
+    ("cells", "warning"),
+    [
+        (["1", "2", "3x", "4"], 'line 4: "3x" is no number'),
+        (["2024-01-31", "2024-02-30", "2024-03-01"], 'line 3: "2024-02-30" is no time'),
+        (["25/03/2024", "26/03/2024", "03/27/2024"], 'line 4: "03/27/2024" is no time'),
+        (["$5", "$6.50"], 'line 2: "$5" is no plain number'),
+    ],
+)
+def test_a_cell_that_makes_its_column_text_is_announced(cells, warning):
     with Job() as job:
-        assert column(["1", "2", "3x", "4"])[0] == "string"
-    assert 'line 4: "3x" is no number' in job.warnings[0]
+        assert column(cells) == ("string", cells)
+    assert warning in job.warnings[0]
 
 
 @pytest.mark.parametrize(("cells", "separator"), [(["1.234", "5"], ";"), (["1,234", "5"], ";"), (['"1,234"'], ",")])

@@ -25,6 +25,7 @@ from uql_engine.graph.schema import DEFAULT
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Memo
 
+_MOST_IDS_COMPARED = 100_000
 _TOTAL_WORDS = ("total", "totals", "sum", "grand total")
 
 
@@ -156,7 +157,22 @@ def add_placeholders(graph: Graph, ids: pl.Series, report: LoadReport) -> tuple[
     if len(new) and graph.placeholders.take(graph.nodes.live(0, min(graph.nodes.size, 1))).null_count():
         report.note(f"The edges name {counted(len(new), 'node')} not loaded before, such as {shown(ids[int(new[0])])}.")
     report.nodes += len(new)
-    return graph.with_nodes(DEFAULT, arrays.take(ids, new), placeholders=True), positions
+    graph = graph.with_nodes(DEFAULT, arrays.take(ids, new), placeholders=True)
+    if len(new):
+        _warn_of_look_alikes(graph, report)
+    return graph, positions
+
+
+def _warn_of_look_alikes(graph: Graph, report: LoadReport) -> None:
+    """Ids are exact, so a slip in typing one makes a second node. Many such pairs mean that case is meant to count."""
+    if graph.ids.column.dtype != pl.String or graph.nodes.size > _MOST_IDS_COMPARED:
+        return
+    ids = graph.ids.text(graph.nodes.live())
+    forms = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
+    alike = forms.is_duplicated()
+    if 0 < alike.sum() <= max(6, len(ids) // 100):
+        first, second, *_ = ids.filter(forms == forms.filter(alike)[0])
+        report.warn(f"The ids {shown(first)} and {shown(second)} look alike, but are different nodes.")
 
 
 def _with_ends(graph: Graph, records: Records, report: LoadReport) -> tuple[Graph, Indices, Indices]:

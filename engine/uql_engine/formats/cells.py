@@ -21,6 +21,7 @@ _DECLARED_TRUTHS = {**_TRUTHS, "1": True, "0": False, "yes": True, "no": False, 
 _CODE = r"^(?:[-+]?0\d|\+\d{7})"  # a postcode or a phone number, which would not survive as a number
 _GROUP_SPACES = " \u00a0\u202f'"
 _NUMBER_LIKE = rf"(?i)^[-+−]?(?:[\d.,][\d.,{_GROUP_SPACES}]*(?:e[-+]?\d+)?|nan|inf|infinity)$"
+_WITH_UNIT = r"^-?(?:\p{Sc} ?-?\d[\d.,]*|\d[\d.,]*(?: ?[\p{Sc}%]| \pL{1,3}))$"
 _FIRST_LOOK = 64  # rows that rule out most types before the whole column is tried
 
 
@@ -92,6 +93,8 @@ def as_text(values: pl.Series) -> pl.Series:
 def first_misfit(cells: pl.Series, spelling: Spelling) -> tuple[int, str] | None:
     """In a text column of mostly numbers or times, return the row of the first cell that is none, and the word."""
     first = cells.drop_nulls().head(_FIRST_LOOK)
+    if len(first) and first.str.contains(_WITH_UNIT).all():
+        return cells.is_not_null().arg_max() or 0, "plain number"
     for word, type_name, pattern in (("time", "datetime", DATE_LIKE), ("number", "double", _NUMBER_LIKE)):
         if 2 * first.str.contains(pattern).sum() > len(first):
             try:

@@ -18,6 +18,7 @@ _MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa
 _DAY = r"(\d{1,2})(?:st|nd|rd|th|\.)?"
 _NAMED_MONTHS = {rf"^{_DAY}[ -]{_MONTH}[ ,-]+(\d{{4}}),?": "$3-$2-$1", rf"^{_MONTH} {_DAY},? (\d{{4}}),?": "$3-$1-$2"}
 _YEAR_LAST = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}),?"
+_PLAIN_ISO = r"^[1-9]\d{3}-\d\d-\d\d[ T]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?$"
 # What a cell starts with if it is a date at all. Digits alone are numbers unless a type says otherwise.
 DATE_LIKE = "(?i)" + "|".join((r"^\d{4}[-/.]\d{1,2}[-/.]\d", _YEAR_LAST, *_NAMED_MONTHS))
 
@@ -34,18 +35,21 @@ def read_times(texts: pl.Series, date_format: str | None = None) -> pl.Series:
     if date_format is not None:
         times = in_format(texts, date_format)
         return times if times.null_count() == texts.null_count() else times.fill_null(parse_times(texts))
-    distinct = texts.drop_nulls().unique(maintain_order=True)
-    times = _year_first(distinct)
-    if times.null_count():
-        spelt = _with_numeric_months(distinct.str.to_lowercase().str.strip_suffix(" utc"))
-        day_first, month_first = (_with_half_days(spelt.str.replace(_YEAR_LAST, to)) for to in ("$3-$2-$1", "$3-$1-$2"))
-        differs = day_first != month_first
-        dotted = distinct.filter(differs).str.contains(r"^\d+\.").all()  # dots are written day first only
-        if day_first.null_count() == month_first.null_count() and not dotted:
-            example = distinct.filter(differs)[0]
-            raise AmbiguousCellError(texts.index_of(example) or 0, _day_or_month_advice(example))
-        times = month_first if month_first.null_count() < day_first.null_count() else day_first
-    return texts.replace_strict(distinct, times, default=None, return_dtype=TIME)
+    if texts.str.contains(_PLAIN_ISO).all():  # many times faster than the general rule
+        plain = texts.str.strip_suffix("Z").str.replace("T", " ", literal=True)
+        return plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    # Days and times of day are each far fewer than their pairs, so each distinct one is read once.
+    text = pl.first()
+    cut = text.str.find(r"[ Tt]\d{1,2}:").fill_null(text.str.len_bytes())
+    days, clocks = texts.to_frame().select(day=text.str.head(cut), clock=text.str.slice(cut)).get_columns()
+    day_texts, clock_texts = (part.drop_nulls().unique(maintain_order=True) for part in (days, clocks))
+    try:
+        midnights = days.replace_strict(day_texts, _read_days(day_texts), default=None, return_dtype=TIME)
+    except AmbiguousCellError as doubt:
+        raise AmbiguousCellError(days.index_of(day_texts[doubt.row]) or 0, doubt.advice) from None
+    since_midnight = clocks.replace_strict(clock_texts, _read_clocks(clock_texts), default=None, return_dtype=pl.Int64)
+    times = (midnights.cast(pl.Int64) + since_midnight).cast(TIME)
+    return times.to_frame().select(pl.when(in_range(text)).then(text)).to_series()
 
 
 def in_format(texts: pl.Series, date_format: str) -> pl.Series:
@@ -69,12 +73,16 @@ def check_date_format(date_format: str) -> None:
         raise ArgumentError(f'"date_format" takes a pattern such as "%d/%m/%Y", not "{date_format}".')
 
 
-def _year_first(texts: pl.Series) -> pl.Series:
-    """The usual ISO forms are read directly, which is many times faster than the general rule."""
-    if len(texts) > 1000 and texts.str.contains(r"^[1-9]\d{3}-\d\d-\d\d[ T]\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?Z?$").all():
-        plain = texts.str.strip_suffix("Z").str.replace("T", " ", literal=True)
-        return plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-    return parse_times(texts)
+def _read_days(texts: pl.Series) -> pl.Series:
+    """Whether the day or the month comes first is settled by which reading makes more of the texts dates."""
+    spelt = _with_numeric_months(texts.str.to_lowercase())
+    day_first, month_first = (parse_times(spelt.str.replace(_YEAR_LAST, order)) for order in ("$3-$2-$1", "$3-$1-$2"))
+    if day_first.null_count() != month_first.null_count():
+        return min(day_first, month_first, key=pl.Series.null_count)
+    doubtful = (day_first != month_first) & ~texts.str.contains(r"^\d+\.")  # dots are written day first only
+    if (row := doubtful.index_of(True)) is not None:
+        raise AmbiguousCellError(row, _day_or_month_advice(texts[row]))
+    return day_first
 
 
 def _with_numeric_months(texts: pl.Series) -> pl.Series:
@@ -84,11 +92,12 @@ def _with_numeric_months(texts: pl.Series) -> pl.Series:
     return texts.str.replace_many({f"-{name}-": f"-{number}-" for number, name in enumerate(_MONTH_NAMES, 1)})
 
 
-def _with_half_days(texts: pl.Series) -> pl.Series:
-    """Read year-first times that may end in am or pm."""
+def _read_clocks(texts: pl.Series) -> pl.Series:
+    """Return the microseconds from midnight in UTC to times of day such as ` 2:30 pm` or `T14:30+01:00`."""
+    texts = texts.str.to_lowercase().str.strip_suffix(" utc")
     clock = texts.str.replace(r" 12(:[\d:.]+ ?[ap]m)$", " 0$1").str.replace(r" ?[ap]m$", "")
     afternoon = texts.str.contains(r" (?:0?\d|1[0-2]):[\d:.]+ ?pm$").cast(pl.Int64)
-    return (parse_times(clock).cast(pl.Int64) + afternoon * 12 * 3600 * 10**6).cast(TIME)
+    return parse_times("1970-01-01" + clock).cast(pl.Int64) + afternoon * 12 * 3600 * 10**6
 
 
 def _day_or_month_advice(example: str) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import accumulate, zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -28,12 +30,15 @@ from uql_engine.formats.report import counted, shown
 from uql_engine.formats.table import Network, Table
 from uql_engine.formats.writing import FORMULA
 from uql_engine.graph.ids import as_integers
+from uql_engine.runtime import current_job
 
 MOST_COLUMNS = 10_000
+PIECE_BYTES = 1 << 23
 _SAMPLE_ROWS = 200
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 _SEPARATOR_HINT = re.compile(rb'"?sep=([^\w"\r\n])"?\r?\n')  # a first line that Excel reads and writes
 _PLAIN_COMMENT = r"^\s*(?:[#%]+(?:\s|$)|##|%%)"
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d. \u00a0\u202f]*,\d+(?:[eE][-+]?\d+)?")
 
 
@@ -45,17 +50,17 @@ def read_delimited(path: Path, reading: Reading) -> Table:
     sample = data[start : _sample_end(data, start)]
     separator = options.separator or (hint[1].decode() if hint else _find_separator(sample, path, reading))
     rows = _without_comments(split_rows(sample, separator, skipped + 1), path, reading, at_top=True)
+    if rows.select(pl.col("cells").list.len().max() > MOST_COLUMNS).item():
+        raise LimitError(f"{path}: a table has at most {MOST_COLUMNS:,} columns.")
     top = first_table_row(rows["cells"].to_list(), reading)
     if top == rows.height:
         raise FileError(f'"{path}" holds no rows.')
     line, text, first, misquoted = rows.select("line", "text", "cells", "misquoted").row(top)
     if misquoted:
         raise DataError(f"{path}, line {line}: {_misquoted(text)}")
-    if len(first) > MOST_COLUMNS:
-        raise LimitError(f"{path}, line {line}: a table has at most {MOST_COLUMNS:,} columns.")
     body_line = line + text.count("\n") + 1
     body_start = _after_lines(data, start, body_line - skipped - 1)
-    columns, lines = _read_body(data, body_start, body_line, separator, rows[top:], path, reading)
+    columns, lines = _Body(separator, rows[top:], path, reading).read(data, body_start, body_line)
     if not options.raw and b"'" in data:
         first, *columns = (_without_formula_guards(cells) for cells in (pl.Series(first, dtype=pl.String), *columns))
     reading.report.layout["separator"] = separator
@@ -110,6 +115,7 @@ def _find_separator(sample: bytes, path: Path, reading: Reading) -> str:
         if separator.encode() not in sample and (separator != WHITESPACE or b"\t" not in sample):
             continue
         split = split_rows(sample, separator).filter(~pl.col("text").str.contains(_PLAIN_COMMENT), ~pl.col("misquoted"))
+        split = split.filter(pl.col("cells").list.len() <= MOST_COLUMNS)
         rows = cut[separator] = [cells for cells in split["cells"].to_list() if not is_blank(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         named = any(len(cells) > 1 and names_keys(cells, reading) for cells in rows[:3])
@@ -166,35 +172,80 @@ def _without_comments(rows: pl.DataFrame, path: Path, reading: Reading, *, at_to
     )
 
 
-def _read_body(
-    data: bytes, start: int, line: int, separator: str, sample: pl.DataFrame, path: Path, reading: Reading
-) -> tuple[list[pl.Series], Callable[[int], int]]:
-    """Return the columns below the first row of `sample`, which start at `line`, and the line of each row."""
-    width = len(sample["cells"][0])
-    if sample.height > _SAMPLE_ROWS // 2 and reading.options.comment in (None, "#", "%"):
-        tops = (sample["cells"][1:].list.get(at, null_on_oob=True) for at in range(width))
-        integers = {at for at, top in enumerate(tops) if as_integers(top).null_count() == top.null_count() < len(top)}
-        columns = split_regular(data, start, separator, width, integers)
-        if columns is not None and not _has_blank_row(columns):
-            return columns, lambda row: line + row
-    rows = _without_comments(split_rows(data[start:], separator, line), path, reading)
-    cells = pl.col("cells")
-    rows = rows.filter(cells.list.drop_nulls().list.join("") != "")
-    needed = max((at + 1 for at, cell in enumerate(sample["cells"][0]) if cell is not None), default=0)
-    ragged = (cells.list.len() < needed) | (cells.list.slice(width).list.drop_nulls().list.len() > 0)
-    bad = rows.select(ragged | pl.col("misquoted")).to_series()
+@dataclass(frozen=True)
+class _Body:
+    """Reads what lies below the first row of `sample`, piece by piece, each with the faster splitter if it can."""
 
-    def describe(row: int) -> str:
-        number, text, found, misquoted = rows.select("line", "text", "cells", "misquoted").row(row)
-        fault = f"{shown(text)} has {counted(len(found), 'cell')}, but the first row has {needed}."
-        if separator == WHITESPACE and not misquoted:
-            fault += ' If each line lists a node\'s neighbours, add format: "adjacency".'
-        return f"{path}, line {number}: {_misquoted(text) if misquoted else fault}"
+    separator: str
+    sample: pl.DataFrame
+    path: Path
+    reading: Reading
 
-    reading.report.reject(arrays.indices_of(bad.to_numpy()), describe)
-    good = rows.filter(~bad)
-    lines = good["line"]
-    return [good["cells"].list.get(at, null_on_oob=True) for at in range(width)], lambda row: lines[row]
+    def read(self, data: bytes, start: int, line: int) -> tuple[list[pl.Series], Callable[[int], int]]:
+        """Return the columns from the offset `start`, which is on `line`, and a way to tell each row's line."""
+        width, integers = len(self.sample["cells"][0]), self._integer_columns()
+        is_long = self.sample.height > _SAMPLE_ROWS // 2 and self.reading.options.comment in (None, "", "#", "%")
+        pieces: list[list[pl.Series]] = []
+        lines: list[Sequence[int] | pl.Series] = []
+        while start < len(data) or not pieces:
+            current_job().report(start, len(data))
+            stop = data.find(b"\n", start + PIECE_BYTES) + 1 or len(data)
+            piece = data[start:stop]
+            columns = split_regular(piece, self.separator, width, integers) if is_long else None
+            if columns is not None and not _has_blank_row(columns):
+                lines.append(range(line, line + len(columns[0])))
+                line += len(columns[0])
+            else:
+                if b'"' in piece:  # the cut may be inside quotes
+                    piece, stop = data[start:], len(data)
+                columns, numbers = self._read_irregular(piece, line)
+                lines.append(numbers)
+                line += piece.count(b"\n")
+            pieces.append(columns)
+            start = stop
+        firsts = list(accumulate(map(len, lines), initial=0))
+
+        def line_of(row: int) -> int:
+            piece = bisect_right(firsts, row) - 1
+            return lines[piece][row - firsts[piece]]
+
+        return [_concatenated(parts) for parts in zip(*pieces, strict=True)], line_of
+
+    def _integer_columns(self) -> set[int]:
+        rows = self.sample["cells"][1:].to_list()
+        columns = zip_longest(*rows) if len(rows) >= _SAMPLE_ROWS // 2 else ()
+        return {
+            at for at, cells in enumerate(columns) if any(cells) and all(map(_INTEGER.fullmatch, filter(None, cells)))
+        }
+
+    def _read_irregular(self, piece: bytes, line: int) -> tuple[list[pl.Series], pl.Series]:
+        cells, first = pl.col("cells"), self.sample["cells"][0].to_list()
+        rows = _without_comments(split_rows(piece, self.separator, line), self.path, self.reading)
+        rows = rows.filter(cells.list.drop_nulls().list.join("") != "")
+        needed = max((at + 1 for at, cell in enumerate(first) if cell is not None), default=0)
+        ragged = (cells.list.len() < needed) | (cells.list.slice(len(first)).list.drop_nulls().list.len() > 0)
+        bad = rows.select(ragged | pl.col("misquoted")).to_series()
+
+        def describe(row: int) -> str:
+            number, text, found, misquoted = rows.select("line", "text", "cells", "misquoted").row(row)
+            fault = f"{shown(text)} has {counted(len(found), 'cell')}, but the first row has {needed}."
+            if self.separator == WHITESPACE:
+                fault += ' If each line lists a node\'s neighbours, add format: "adjacency".'
+            return f"{self.path}, line {number}: {_misquoted(text) if misquoted else fault}"
+
+        self.reading.report.reject(arrays.indices_of(bad.to_numpy()), describe)
+        good = rows.filter(~bad)
+        columns = good.select(cells.list.get(at, null_on_oob=True).alias(str(at)) for at in range(len(first)))
+        return columns.get_columns(), good["line"]
+
+
+def _concatenated(parts: Sequence[pl.Series]) -> pl.Series:
+    """Some pieces of a column may have come as integers and others as text."""
+    if len({part.dtype for part in parts}) == 1:
+        return pl.concat(parts)
+    integers = [as_integers(part) for part in parts]
+    exact = all(numbers.null_count() == part.null_count() for numbers, part in zip(integers, parts, strict=True))
+    return pl.concat(integers if exact else [part.cast(pl.String) for part in parts])
 
 
 def _has_blank_row(columns: list[pl.Series]) -> bool:

@@ -151,7 +151,7 @@ def _verdict(
     first: Cells, body: Sequence[pl.Series], key_count: int
 ) -> Literal["header", "either", "probably data", "data"]:
     """For a header speak words above numbers, and words that name columns. For data, values and repeated cells."""
-    cells = {at: cell for at, cell in enumerate(first) if cell and cell.lower() not in NULL_WORDS}
+    cells = {at: cell for at, cell in enumerate(first) if cell and cell.lower() not in (*NULL_WORDS, "nan")}
     samples = {at: body[at].head(_JUDGED_ROWS).drop_nulls().cast(pl.String).to_list() for at in cells}
     above_values = [at for at, cell in cells.items() if not is_value(cell) and _holds_values(samples[at])]
     column_words = [

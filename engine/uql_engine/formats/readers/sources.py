@@ -100,7 +100,7 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
         raise ArgumentError(f'"encoding" takes the name of a text encoding, not "{encoding}".') from None
     except UnicodeError as error:
         raise _not_text(path, encoding, data, getattr(error, "start", 0)) from None
-    if (zero := data.find(b"\0", 0, 8)) >= 0:  # UTF-16 can pass for UTF-8
+    if (zero := data.find(b"\0", 0, 2)) >= 0:  # UTF-16 can pass for UTF-8
         raise _not_text(path, encoding, data, zero)
     return data.removeprefix(codecs.BOM_UTF8)
 

@@ -12,13 +12,10 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from uql_engine.runtime import current_job, map_ranges, split_evenly
-
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 _BLANKS = " \t\u00a0"
 _QUOTED = r'"(?:[^"]|"")*"'
-_SCAN_BYTES = 1 << 18
-_PIECE_BYTES = 1 << 23
+_SCAN_BYTES = 1 << 17
 
 
 def split_rows(data: bytes, separator: str, first_line: int = 1) -> pl.DataFrame:
@@ -51,66 +48,59 @@ def split_rows(data: bytes, separator: str, first_line: int = 1) -> pl.DataFrame
     )
 
 
-def split_regular(
-    data: bytes, start: int, separator: str, width: int, integers: Collection[int]
-) -> list[pl.Series] | None:
-    """Return the columns of `data[start:]`, one row a line, or None if the text needs `split_rows`.
+def split_regular(data: bytes, separator: str, width: int, integers: Collection[int]) -> list[pl.Series] | None:
+    """Return the columns, one row a line, or None if the text needs `split_rows`.
 
     The columns in `integers` come as Int64 if every cell in them is an integer in its one plain spelling.
     """
-    if _has_line_starting(data, start, b"#%") or (separator == WHITESPACE and data.find(b"\t", start) >= 0):
+    if _has_comment_mark(data) or (separator == WHITESPACE and b"\t" in data):
         return None
-    quoted = data.find(b'"', start) >= 0
+    quoted = b'"' in data
     frame = None
-    if integers and not quoted and not _has_padded_integer(np.frombuffer(data, np.uint8)[max(start - 1, 0) :]):
-        frame = _read_csv(data, start, separator, [pl.Int64 if at in integers else pl.String for at in range(width)])
-    if frame is None and (frame := _read_csv(data, start, separator, [pl.String] * width)) is None:
+    if integers and not quoted and not _has_padded_integer(data):
+        frame = _read_csv(data, separator, [pl.Int64 if at in integers else pl.String for at in range(width)])
+    if frame is None and (frame := _read_csv(data, separator, [pl.String] * width)) is None:
         return None
     texts = frame.select(pl.col(pl.String))
     if quoted and any(column.str.contains("\n", literal=True).any() for column in texts):
         return None
     if frame[:, -1].null_count():  # Polars fills a short row with nulls
         in_cells = sum(int(column.str.count_matches(separator, literal=True).sum()) for column in texts)
-        if data.count(separator.encode(), start) != frame.height * (width - 1) + in_cells:
+        if data.count(separator.encode()) != frame.height * (width - 1) + in_cells:
             return None
     if separator == WHITESPACE and any(column.null_count() for column in frame):
         return None
-    if any(data.find(blank.encode()[-1:], start) >= 0 for blank in _BLANKS.replace(separator, "")):
+    if any(blank.encode()[-1:] in data for blank in _BLANKS.replace(separator, "")):
         trimmed = texts.select(pl.all().str.strip_chars(_BLANKS))
         if quoted:  # spaces inside quotes count, and Polars does not say which cells had quotes
-            padded = not trimmed.equals(texts)
-            return None if padded else frame.get_columns()
+            return frame.get_columns() if trimmed.equals(texts) else None
         frame = frame.with_columns(trimmed.select(pl.all().replace("", None)))
     return frame.get_columns()
 
 
-def _read_csv(data: bytes, start: int, separator: str, types: list[type[pl.DataType]]) -> pl.DataFrame | None:
-    """Read piece by piece, for the sake of progress. A cut inside quotes fails, as any irregular text does."""
+def _read_csv(data: bytes, separator: str, types: list[type[pl.DataType]]) -> pl.DataFrame | None:
     schema = {str(at): dtype for at, dtype in enumerate(types)}
-    pieces = []
-    while start < len(data):
-        current_job().report(start, len(data))
-        stop = data.find(b"\n", start + _PIECE_BYTES) + 1 or len(data)
-        try:
-            pieces.append(pl.read_csv(data[start:stop], has_header=False, separator=separator, schema=schema))
-        except pl.exceptions.PolarsError:
-            return None
-        start = stop
-    return pl.concat(pieces) if pieces else pl.DataFrame(schema=schema)
+    try:
+        return pl.read_csv(data, has_header=False, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
 
 
-def _has_line_starting(data: bytes, start: int, marks: bytes) -> bool:
-    """Looking for the mark alone is far faster than looking for two bytes, and usually settles it."""
-    return any(data.find(mark, start) >= 0 and data.find(bytes((10, mark)), max(start - 1, 0)) >= 0 for mark in marks)
+def _has_comment_mark(data: bytes) -> bool:
+    """Looking for a mark alone is far faster than looking for one after a newline, and usually settles it."""
+    return any(mark in data and re.search(rb"(?m)^[ \t]*" + mark, data) for mark in (b"#", b"%"))
 
 
-def _has_padded_integer(text: np.ndarray) -> bool:
+def _has_padded_integer(data: bytes) -> bool:
     """Tell whether some cell may be spelt like `007`, `+7` or `-0`, which Polars would read as plain integers."""
-
-    def scan(start: int, stop: int) -> bool:
-        part = text[start : stop + 2]
+    if b"+" in data or data.endswith(b"-0") or re.match(rb"0\d", data):
+        return True
+    text = np.frombuffer(data, np.uint8)
+    for start in range(0, len(text), _SCAN_BYTES):
+        part = text[start : start + _SCAN_BYTES + 2]
         is_digit = part - np.uint8(ord("0")) < 10
-        starts_with_zero = (part[1:-1] == ord("0")) & ~is_digit[:-2] & (part[:-2] != ord("."))
-        return bool((starts_with_zero & (is_digit[2:] | (part[:-2] == ord("-")))).any() or (part == ord("+")).any())
-
-    return text[-2:].tobytes() == b"-0" or any(map_ranges(scan, split_evenly(len(text), _SCAN_BYTES)))
+        leading_zeros = np.flatnonzero((part[1:-1] == ord("0")) & ~is_digit[:-2])
+        before = part[leading_zeros]
+        if ((is_digit[leading_zeros + 2] & (before != ord("."))) | (before == ord("-"))).any():
+            return True
+    return False
