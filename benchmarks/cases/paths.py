@@ -1,18 +1,25 @@
-"""Searches and shortest paths, from node 0 and to node 1."""
+"""Searches and shortest paths."""
 
 import networkit as nk
 import numpy as np
 from scipy.sparse import csgraph
 
-from benchmarks.cases.distances import COMMUNITIES, statement
+from benchmarks.cases.distances import COMMUNITIES, igraph_method, statement
 from benchmarks.harness import TINY, Case
+
+SOURCE, GOAL = 1, 2  # in the largest component of each graph of the default seed
+
+
+def is_real_work(graph, frame):
+    """A search that starts outside the largest component would give a meaningless ratio."""
+    return len(frame) > graph.node_count / 4
 
 
 def same_by_node(column):
     def agrees(graph, frame, answer):
         ours = np.full(graph.node_count, np.inf)
         ours[frame["_uuid"].to_numpy() - 1] = frame[column].to_numpy()
-        return np.array_equal(ours, finite_or_infinite(answer))
+        return is_real_work(graph, frame) and np.array_equal(ours, finite_or_infinite(answer))
 
     return agrees
 
@@ -26,15 +33,7 @@ def finite_or_infinite(distances):
 def networkit_search(algorithm, *, weighted=False):
     def prepare(graph):
         peer = graph.networkit(weighted=weighted)
-        return lambda: algorithm(peer, 0, storePaths=False).run().getDistances(asarray=True).copy()
-
-    return prepare
-
-
-def igraph_distances(**options):
-    def prepare(graph):
-        peer = graph.igraph()
-        return lambda: peer.distances(**options)
+        return lambda: algorithm(peer, SOURCE, storePaths=False).run().getDistances(asarray=True).copy()
 
     return prepare
 
@@ -49,7 +48,7 @@ def scipy_call(function, *, weighted=False, **options):
 
 def igraph_tree(graph):
     peer = graph.igraph()
-    return lambda: peer.bfs(0)[::2]
+    return lambda: peer.bfs(SOURCE)[::2]
 
 
 def same_levels(graph, frame, answer):
@@ -57,7 +56,8 @@ def same_levels(graph, frame, answer):
     nodes, parents = map(np.asarray, answer)
     depths = np.full(graph.node_count, -1)
     depths[frame["_uuid"].to_numpy() - 1] = frame["depth"].to_numpy()
-    return len(frame) == len(nodes) and depths[0] == 0 and (depths[nodes[1:]] == depths[parents[nodes[1:]]] + 1).all()
+    one_level_down = (depths[nodes[1:]] == depths[parents[nodes[1:]]] + 1).all()
+    return is_real_work(graph, frame) and len(frame) == len(nodes) and depths[SOURCE] == 0 and one_level_down
 
 
 def networkit_all_pairs(*, weighted):
@@ -76,33 +76,33 @@ def same_pairs(graph, frame, answer):
 
 def networkit_path_cost(graph):
     peer = graph.networkit(weighted=True)
-    return lambda: nk.distance.BidirectionalDijkstra(peer, 0, 1).run().getDistance()
+    return lambda: nk.distance.BidirectionalDijkstra(peer, SOURCE, GOAL).run().getDistance()
 
 
 def igraph_path_cost(graph):
     peer = graph.igraph()
-    return lambda: graph.weights[peer.get_shortest_path(0, 1, "weight", output="epath")].sum()
+    return lambda: graph.weights[peer.get_shortest_path(SOURCE, GOAL, "weight", output="epath")].sum()
 
 
 CASES = [
     Case(
         "traverse",
-        statement("traverse", 'ids: "0"'),
-        {"igraph": igraph_tree, "SciPy": scipy_call(csgraph.breadth_first_order, i_start=0)},
+        statement("traverse", f"ids: {SOURCE}"),
+        {"igraph": igraph_tree, "SciPy": scipy_call(csgraph.breadth_first_order, i_start=SOURCE)},
         same_levels,
     ),
     Case(
         "sssp",
-        statement("sssp", 'ids: "0", weight: "weight"'),
+        statement("sssp", f'ids: {SOURCE}, weight: "weight"'),
         {
             "NetworKit": networkit_search(nk.distance.Dijkstra, weighted=True),
-            "SciPy": scipy_call(csgraph.dijkstra, weighted=True, indices=0),
+            "SciPy": scipy_call(csgraph.dijkstra, weighted=True, indices=SOURCE),
         },
         same_by_node("totalCost"),
     ),
     Case(
         "sssp_unweighted",
-        statement("sssp", 'ids: "0"'),
+        statement("sssp", f"ids: {SOURCE}"),
         {"NetworKit": networkit_search(nk.distance.BFS)},
         same_by_node("totalCost"),
     ),
@@ -116,13 +116,13 @@ CASES = [
     Case(
         "apsp_unweighted",
         statement("apsp"),
-        {"NetworKit": networkit_all_pairs(weighted=False), "igraph": igraph_distances()},
+        {"NetworKit": networkit_all_pairs(weighted=False), "igraph": igraph_method("distances")},
         same_pairs,
         TINY,
     ),
     Case(
         "shortest_path",
-        statement("shortest_path", 'ids: "0", ids2: "1", weight: "weight"'),
+        statement("shortest_path", f'ids: {SOURCE}, ids2: {GOAL}, weight: "weight"'),
         {"NetworKit": networkit_path_cost, "igraph": igraph_path_cost},
         lambda graph, frame, cost: frame["totalCost"].to_list() == [cost],
         shapes=COMMUNITIES,
