@@ -155,6 +155,11 @@ def test_two_possible_separators_are_asked_about():
     assert edge_rows(edges_from(text, separator=";")[0])[0] == ("Lee, Ann", "Ray, Bob")
 
 
+@pytest.mark.parametrize("count", [1, 300])
+def test_text_that_starts_as_compressed_data_does(count):
+    assert edge_rows(edges_from("src,dst\n" + "x^2,y\n" * count)[0]) == [("x^2", "y")] * count
+
+
 def test_spaces_within_names_do_not_separate():
     assert edge_rows(edges_from("Ann Lee,Bob Ray\nBob Ray,Cy Fox\n")[0])[1] == ("Bob Ray", "Cy Fox")
     assert node_rows(nodes_from("Ann Lee\nBob Ray\n")[0]) == [("Ann Lee",), ("Bob Ray",)]

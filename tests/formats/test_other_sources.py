@@ -202,11 +202,16 @@ HEAD = "%%MatrixMarket matrix coordinate real general\n"
         ("g.gml", "graph [ node [ " + "a [ " * 2000 + "] " * 2002, "nested"),
         ("m.mtx", HEAD + "2 2 1\n3 1 1.0\n", "Line 3"),
         ("m.mtx", HEAD + "2 2 2\n1 1 1.0\n", "m.mtx"),
-        ("m.mtx", HEAD + "2 2 99999999999\n", "too short"),
+        ("m.mtx", HEAD + "2 2 99999999999\n", "but holds 0"),
         ("m.mtx", HEAD + "2000000000 2000000000 0\n", "empty rows"),
+        ("m.mtx", HEAD + "2 2 1\n1 1 1\0\n", "line 3"),
+        ("m.mtx", HEAD + "2 2 1\n1 1 1,5\n", 'line 3: "1 1 1,5"'),
+        ("m.mtx", HEAD.replace("real", "complex") + "2 2 1\n1 1 1 5\n", "complex numbers"),
+        ("m.mtx", "%%MatrixMarket matrix array real symmetric\n1 3\n1\n2\n3\n", "square"),
+        ("m.mtx", "%%MatrixMarket matrix array real general\n0 5\n1\n", "declares 0"),
         ("m.mtx", "1 2\n", "Matrix Market"),
     ],
-    ids=range(15),
+    ids=lambda value: value[:12],
 )
 def test_broken_graph_files(name, text, message):
     assert message in refusal(load, write(text, name))
@@ -227,6 +232,9 @@ def test_matrices_in_and_out(symmetric):
 
 
 def test_matrix_ids_and_shapes():
+    dense = write("%%MatrixMarket matrix array integer symmetric\n2 2\n0\n2\n3\n", "m.mtx")
+    assert edge_rows(load(dense)) == [("2", "1", 2), ("2", "2", 3)]
+    assert load(write(HEAD + "3 3 0\n", "m.mtx")).nodes.count == 3
     matrix = sparse.csr_array([[False, True], [False, False]])
     assert edge_rows(load(matrix, ids=["A", "B"])) == [("A", "B")]
     assert "2 nodes" in refusal(load, matrix, ids=["A"])

@@ -58,7 +58,7 @@ def to_frame(graph: Graph, kind: Kind, schema: str | None = None) -> pl.DataFram
 
 
 def to_networkx(graph: Graph) -> Any:
-    """Return the simplest NetworkX class that holds the graph. Among directed edges, an undirected one goes both ways."""
+    """Use the simplest NetworkX class that holds the graph. Among directed edges, an undirected one goes both ways."""
     try:
         import networkx
     except ImportError:

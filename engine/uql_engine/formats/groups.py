@@ -137,9 +137,11 @@ def _typed(records: Records, field: Field, declared: str | None, report: LoadRep
         cell = shown(cells[doubt.row])
         raise DataError(f'{records.place(doubt.row)}: {cell} in the column "{field.name}" {doubt.advice}') from None
     report.understood(field.name, typed.type)
-    if nulled := typed.values.null_count() - cells.null_count() - len(unfit):
-        example = cells.filter(typed.values.is_null()).drop_nulls()[0]
-        report.note(f'In "{field.name}", {counted(nulled, "cell")} such as {shown(example)} became null.')
+    if typed.values.null_count() > cells.null_count():
+        nulled = np.setdiff1d((typed.values.is_null() & cells.is_not_null()).arg_true(), unfit)
+        if len(nulled):
+            example = shown(cells[int(nulled[0])])
+            report.note(f'In "{field.name}", {counted(len(nulled), "cell")} such as {example} became null.')
     if typed.type == "string" and cells.dtype == pl.String and records.spelling.inference == "all":
         _remark_on_text(records, field, report, inferred=declared is None)
     return typed, unfit

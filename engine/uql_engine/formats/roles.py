@@ -138,7 +138,7 @@ def _side_role(heading: Heading, column: pl.Series, kind: Kind) -> str | None:
         return IGNORED
     if heading.role in (UUID, SCHEMA, IGNORED) or (heading.role, kind) == (DIRECTED, "edge"):
         return heading.role
-    from_gephi = (heading.text.lower(), kind, column.dtype) == ("type", "edge", pl.String) and column.count() > 0
+    from_gephi = (heading.text.lower(), kind) == ("type", "edge") and column.dtype == pl.String and column.count() > 0
     return DIRECTED if from_gephi and column.is_in(list(GEPHI_DIRECTIONS)).all() else None
 
 

@@ -15,9 +15,11 @@ from uql_engine.formats.frames import series_of
 from uql_engine.formats.headings import FROM, ID, TO
 from uql_engine.formats.readers.header import Reading
 from uql_engine.formats.readers.sources import read_utf8
+from uql_engine.formats.report import shown
 from uql_engine.formats.table import Network, Table
 
 MOST_EMPTY_ROWS = 50_000_000  # a few bytes can declare any number of them, and each becomes a node
+_REAL = r"(?i:[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan))"
 
 
 def read_matrix_market(path: Path, reading: Reading) -> Network:
@@ -26,16 +28,32 @@ def read_matrix_market(path: Path, reading: Reading) -> Network:
 
     data = read_utf8(path, reading.options.encoding).strip() + b"\n"
     try:
-        rows, columns, entries, _, field, symmetry = matrix_io.mminfo(io.BytesIO(data))
-        if entries > len(data):
-            raise FileError(f"{path}: the file declares {entries:,} entries, but is too short to hold them.")
-        _check_size((rows, columns), entries, str(path))
-        matrix = sparse.coo_array(matrix_io.mmread(io.BytesIO(data), spmatrix=False))
+        height, width, entries, form, field, symmetry = matrix_io.mminfo(io.BytesIO(data))
+        _check_size((height, width), entries if form == "coordinate" else 0, str(path))
+        if symmetry != "general" and height != width:
+            raise FileError(f"{path}: a {symmetry} matrix is square, but this one is {height:,} by {width:,}.")
+        if form == "array" and symmetry != "general":
+            entries = height * (height + (-1 if symmetry == "skew-symmetric" else 1)) // 2
+        _check_entries(data, entries, form, field, path)
+        matrix = matrix_io.mmread(io.BytesIO(data), spmatrix=False) if entries else (height, width)
     except (ValueError, OverflowError, RuntimeError) as error:
         raise FileError(f"{path} cannot be read as Matrix Market: {error}") from None
-    return _network(
-        matrix, str(path), reading, first_id=1, symmetric=symmetry == "symmetric", weighted=field != "pattern"
-    )
+    kind = {"symmetric": symmetry == "symmetric", "weighted": field != "pattern"}
+    return _network(sparse.coo_array(matrix), str(path), reading, first_id=1, **kind)
+
+
+def _check_entries(data: bytes, declared: int, form: str, field: str, path: Path) -> None:
+    """SciPy reads `1,5` as 1, and crashes on some entries that are malformed or too many."""
+    parts = [r"\d+", r"\d+"] if form == "coordinate" else []
+    parts += [] if field == "pattern" else [r"[-+]?\d+" if "integer" in field else _REAL] * (1 + (field == "complex"))
+    text = pl.col("text")
+    lines = pl.read_lines(data, name="text").with_row_index("line", 1).filter(~text.str.contains(r"^\s*(?:%|$)"))[1:]
+    entry = r"(?-u)^\s*" + r"\s+".join(parts) + r"\s*$"
+    if (malformed := lines.filter(~text.str.contains(entry))).height:
+        line, found = malformed.row(0)
+        raise FileError(f"{path}, line {line}: {shown(found)} is no entry of a {field} matrix in {form} form.")
+    if lines.height != declared:
+        raise FileError(f"{path} declares {declared:,} entries, but holds {lines.height:,}.")
 
 
 def read_sparse(source: Any, origin: str, reading: Reading) -> Network:

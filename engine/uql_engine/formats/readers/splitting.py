@@ -15,6 +15,7 @@ import polars as pl
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 _BLANKS = " \t\u00a0"
 _QUOTED = r'"(?:[^"]|"")*"'
+_LIKE_ZLIB = (b"x^", b"x\x01", b"x\xda")  # Polars would try to decompress text that starts so
 _SCAN_BYTES = 1 << 17
 
 
@@ -26,8 +27,8 @@ def split_rows(data: bytes, separator: str, first_line: int = 1) -> pl.DataFrame
     cell = f"(?:{padding}{_QUOTED}{padding}|{plain})"
     text, member = pl.col("text"), pl.element().str.strip_chars(_BLANKS)
     trimmed = text.str.strip_chars(_BLANKS) if separator == WHITESPACE else text
-    if b'"' not in data:
-        rows = pl.read_lines(data or b"\n", name="text").with_row_index("line", first_line)
+    if b'"' not in data:  # a newline in front keeps Polars from taking the text for compressed
+        rows = pl.read_lines(b"\n" + data, name="text")[1:].with_row_index("line", first_line)
         cells = text.str.extract_all(r"[^ \t]+") if separator == WHITESPACE else text.str.split(separator)
         return rows.with_columns(cells=cells.list.eval(pl.when(member != "").then(member)), misquoted=False)
     whole = pl.Series("text", [data.removesuffix(b"\n") + b"\n"]).cast(pl.String)
@@ -53,7 +54,7 @@ def split_regular(data: bytes, separator: str, width: int, integers: Collection[
 
     The columns in `integers` come as Int64 if every cell in them is an integer in its one plain spelling.
     """
-    if _has_comment_mark(data) or (separator == WHITESPACE and b"\t" in data):
+    if data.startswith(_LIKE_ZLIB) or _has_comment_mark(data) or (separator == WHITESPACE and b"\t" in data):
         return None
     quoted = b'"' in data
     frame = None
