@@ -111,8 +111,14 @@ def test_a_header_is_not_taken_for_an_edge(header):
     assert edge_rows(edges_from(f"{header}\nAnn,Bob\nBob,Cy\n")[0]) == [("Ann", "Bob"), ("Bob", "Cy")]
 
 
-def test_words_above_numbers_are_a_header():
-    assert edge_rows(edges_from("u v\n1 2\n2 3\n")[0]) == [("1", "2"), ("2", "3")]
+@pytest.mark.parametrize("top", ["u v", "My graph\nsrc dst", "Report\nof\ntoday\n\nwho whom"])
+def test_words_above_numbers_are_no_edges(top):
+    assert edge_rows(edges_from(top + "\n1 2\n2 3\n3 1\n")[0]) == [("1", "2"), ("2", "3"), ("3", "1")]
+
+
+def test_a_comment_can_hold_the_header():
+    graph, _ = edges_from("# made today\n# dst src km\n1 2 3\n")
+    assert (edge_rows(graph), types(graph.edges)) == ([("2", "1", 3)], {"km": "int64"})
 
 
 @pytest.mark.parametrize(
@@ -121,6 +127,7 @@ def test_words_above_numbers_are_a_header():
         "giver,taker\nAnn,Bob\nBob,Cy\n",
         "Ann,Bob,heavy\nBob,Cy,3\nCy,Di,4\n",
         "person,friend,2024\nAnn,Bob,1\n",
+        "who,whom\nann@example.org,bob@example.org\n",
         "0,1\nAnn,Bob\n",
         "Giver,Taker\n" + "Ann,Bob\nBob,Cy\n" * 20,
     ],
@@ -163,6 +170,7 @@ def test_text_that_starts_as_compressed_data_does(count):
 def test_spaces_within_names_do_not_separate():
     assert edge_rows(edges_from("Ann Lee,Bob Ray\nBob Ray,Cy Fox\n")[0])[1] == ("Bob Ray", "Cy Fox")
     assert node_rows(nodes_from("Ann Lee\nBob Ray\n")[0]) == [("Ann Lee",), ("Bob Ray",)]
+    assert node_rows(nodes_from("name\nRoom 1\nRoom 2\n")[0]) == [("Room 1",), ("Room 2",)]
 
 
 def test_quotes_null_and_empty_text():

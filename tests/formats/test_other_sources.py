@@ -145,6 +145,13 @@ def test_networkx_and_the_files_that_it_writes(kind):
         assert described(to_networkx(loaded)) == described(graph)
 
 
+def test_the_edge_lists_that_networkx_writes():
+    graph = nx.DiGraph([("007", "7", {"weight": 1.5, "note": "a, b"}), ("7", "x", {})])
+    nx.write_edgelist(graph, "g.txt")
+    assert edge_rows(load("g.txt")) == [("007", "7", 1.5, "a, b"), ("7", "x", None, None)]
+    assert "line 2" in refusal(edges_from, "1 2 {}\n2 3 {'weight': heavy}\n")
+
+
 def test_attributes_of_mixed_kinds():
     graph = nx.Graph()
     graph.add_node(

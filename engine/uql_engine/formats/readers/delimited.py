@@ -14,7 +14,7 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.errors import DataError, FileError, LimitError
-from uql_engine.formats.headings import FROM, ID, TO
+from uql_engine.formats.headings import FROM, ID, TO, find_ends, parse_heading
 from uql_engine.formats.readers.header import (
     Cells,
     Reading,
@@ -24,6 +24,7 @@ from uql_engine.formats.readers.header import (
     names_keys,
     table_under,
 )
+from uql_engine.formats.readers.networks import WITH_ATTRIBUTES, read_edges_with_attributes
 from uql_engine.formats.readers.sources import read_utf8
 from uql_engine.formats.readers.splitting import WHITESPACE, split_regular, split_rows
 from uql_engine.formats.report import counted, shown
@@ -44,12 +45,15 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[\d. \u00a0\u202f]*,\d+(?:[eE][-+]?\d+)?")
 
 def read_delimited(path: Path, reading: Reading) -> Table:
     data, options = _read_lines(path, reading), reading.options
+    if reading.kind != "node" and options.separator is None and WITH_ATTRIBUTES.match(data):
+        return read_edges_with_attributes(data, str(path), reading)
     hint = _SEPARATOR_HINT.match(data)
     skipped = max(options.skip or 0, bool(hint))
     start = _after_lines(data, 0, skipped)
     sample = data[start : _sample_end(data, start)]
     separator = options.separator or (hint[1].decode() if hint else _find_separator(sample, path, reading))
-    rows = _without_comments(split_rows(sample, separator, skipped + 1), path, reading, at_top=True)
+    every_row = split_rows(sample, separator, skipped + 1)
+    rows = _without_comments(every_row, path, reading, at_top=True)
     if rows.select(pl.col("cells").list.len().max() > MOST_COLUMNS).item():
         raise LimitError(f"{path}: a table has at most {MOST_COLUMNS:,} columns.")
     top = first_table_row(rows["cells"].to_list(), reading)
@@ -64,10 +68,11 @@ def read_delimited(path: Path, reading: Reading) -> Table:
     if not options.raw and b"'" in data:
         first, *columns = (_without_formula_guards(cells) for cells in (pl.Series(first, dtype=pl.String), *columns))
     reading.report.layout["separator"] = separator
-    table = table_under(
-        rows[:top].select("line", "text", "cells").rows(), line, list(first), columns, lines, str(path), reading
-    )
-    return replace(table, decimal={",": ".", ";": None}.get(separator, "."))
+    above = rows[:top].select("line", "text", "cells").rows()
+    table = table_under(above, line, list(first), columns, lines, str(path), reading)
+    if table.names is None and options.header is None:
+        table = replace(table, names=_commented_header(every_row, line, separator, len(columns)))
+    return replace(table, decimal=None if separator == ";" else ".")
 
 
 def read_adjacency(path: Path, reading: Reading) -> Network:
@@ -119,7 +124,7 @@ def _find_separator(sample: bytes, path: Path, reading: Reading) -> str:
         rows = cut[separator] = [cells for cells in split["cells"].to_list() if not is_blank(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         named = any(len(cells) > 1 and names_keys(cells, reading) for cells in rows[:3])
-        if widths and (named or (2 * widths.total() >= len(rows) and _may_separate(separator, rows, reading))):
+        if widths and (named or (2 * widths.total() >= len(rows) and _may_separate(separator, rows, path, reading))):
             fits[separator] = named, max(widths.values())
     if WHITESPACE in fits and len(fits) > 1 and not _only_numbers_hold(_SEPARATORS[1:-1], cut[WHITESPACE]):
         del fits[WHITESPACE]  # the spaces are within names, or pad the cells
@@ -134,9 +139,20 @@ def _find_separator(sample: bytes, path: Path, reading: Reading) -> str:
     )
 
 
-def _may_separate(separator: str, rows: list[Cells], reading: Reading) -> bool:
+def _may_separate(separator: str, rows: list[Cells], path: Path, reading: Reading) -> bool:
     """A list of names such as `Ann Lee` is one column of node ids, not two."""
-    return separator != WHITESPACE or reading.kind != "node" or any(is_value(cell or "") for cell in rows[-1])
+    if separator != WHITESPACE or reading.kind != "node":
+        return True
+    return ".csv" not in path.name.lower() and any(is_value(cell or "") for cell in rows[-1])
+
+
+def _commented_header(rows: pl.DataFrame, line: int, separator: str, width: int) -> list[str] | None:
+    """Return the headings in a comment such as `# src dst weight`, if that is what stands just above `line`."""
+    for text in rows.filter(pl.col("line") == line - 1)["text"].str.extract(r"^[#%]+\s(.+)").drop_nulls():
+        names = [cell or "" for cell in split_rows(text.encode(), separator)["cells"][0]]
+        if len(names) == width and None not in find_ends(list(map(parse_heading, names))):
+            return names
+    return None
 
 
 def _only_numbers_hold(marks: Sequence[str], rows: list[Cells]) -> bool:

@@ -61,7 +61,7 @@ def names_keys(cells: Cells, reading: Reading) -> bool:
     headings = [parse_heading(cell or "") for cell in cells]
     names = {folded(heading.name) for heading in headings}
     wanted = [name for name in (options.src, options.dst, options.id) if isinstance(name, str)]
-    if wanted and not options.columns and all(folded(name) in names for name in wanted):
+    if not options.columns and any(folded(name) in names for name in wanted):
         return True
     if any(heading.text.startswith(("~", ":", "_")) and heading.role for heading in headings):
         return True
@@ -77,7 +77,9 @@ def first_table_row(rows: Sequence[Cells], reading: Reading) -> int:
     filled = [at for at, cells in enumerate(rows) if not is_blank(cells)]
     if not filled or reading.options.skip is not None:
         return filled[0] if filled else len(rows)
-    widths = Counter(len(rows[at]) for at in reversed(filled))
+    widths = Counter(
+        len(rows[at]) for at in reversed(filled[(len(filled) - 1) // 2 :])
+    )  # titles may outnumber the rest
     width = widths.most_common(1)[0][0]
     is_wide = any(sum(map(bool, rows[at])) > 1 for at in filled)
     candidates = filled[:MOST_TITLE_ROWS]
@@ -87,9 +89,15 @@ def first_table_row(rows: Sequence[Cells], reading: Reading) -> int:
     for at in candidates:
         if names_keys(rows[at], reading):
             above = [rows[other] for other in candidates if shaped <= other < at]
-            set_apart = len(above) == 1 and is_blank(rows[at - 1])
-            return at if set_apart or not any(all(cells[:2]) and len(cells) >= width for cells in above) else shaped
+            like_rows = [cells for cells in above if all(cells[:2]) and len(cells) >= width]
+            return at if not like_rows or (len(above) == 1 and _is_title(above[0], rows, at)) else shaped
     return shaped
+
+
+def _is_title(cells: Cells, rows: Sequence[Cells], header: int) -> bool:
+    """Judge a line above the header that has as many cells as a row: it stands apart, or is words above numbers."""
+    above_numbers = any(is_value(below[0] or "") for below in rows[header + 1 : header + 2] if below)
+    return not is_value(cells[0] or "") and (is_blank(rows[header - 1]) or above_numbers)
 
 
 def table_under(
@@ -201,4 +209,5 @@ def _is_column_word(cell: str) -> bool:
 
 
 def _shape(cell: str) -> tuple[bool, ...]:
-    return cell[:1].isupper(), cell[:1].islower(), cell.isupper() and len(cell) > 1, any(map(str.isdigit, cell))
+    capitals = cell.isupper() and len(cell) > 1
+    return cell[:1].isupper(), cell[:1].islower(), capitals, any(map(str.isdigit, cell)), "@" in cell or "/" in cell

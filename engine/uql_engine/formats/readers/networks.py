@@ -1,18 +1,24 @@
-"""Gathers the nodes and edges that a reader meets one by one into a `Network`. Also takes in NetworkX graphs."""
+"""Gathers the nodes and edges that a reader meets one by one into a `Network`. Also reads what NetworkX makes."""
 
 from __future__ import annotations
 
+import ast
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from uql_engine.formats.frames import frame_of_records, series_of
 from uql_engine.formats.headings import FROM, ID, TO
+from uql_engine.formats.readers.header import Reading
+from uql_engine.formats.report import shown
 from uql_engine.formats.table import Network, Table
 from uql_engine.graph.schema import Kind
 from uql_engine.runtime import current_job
 
+WITH_ATTRIBUTES = re.compile(rb"[^\s,;]+ [^\s,;]+ \{(?:\}|['\"])")  # how such a file starts
 _KEYS: dict[Kind, tuple[str, ...]] = {"node": (ID,), "edge": (FROM, TO)}
 _CHECK_EVERY = 20_000
 
@@ -49,3 +55,18 @@ def read_networkx(graph: Any, origin: str) -> Network:
     for start, end, attributes in graph.edges(data=True):
         gatherer.add("edge", {**attributes, FROM: str(start), TO: str(end)})
     return gatherer.network(directed=graph.is_directed())
+
+
+def read_edges_with_attributes(data: bytes, origin: str, reading: Reading) -> Table:
+    """Read the lines that NetworkX's `write_edgelist` writes, such as `1 2 {'weight': 3}`."""
+    gatherer, faults = Gatherer(origin), []
+    for number, line in enumerate(data.decode().split("\n"), 1):
+        if not line.strip() or line.startswith("# "):
+            continue
+        try:
+            start, end, attributes = line.split(maxsplit=2)
+            gatherer.add("edge", {**ast.literal_eval(attributes), FROM: start, TO: end}, number)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            faults.append(f"{origin}, line {number}: {shown(line)} is not two ids and a dictionary of plain values.")
+    reading.report.reject(np.arange(len(faults)), faults.__getitem__)
+    return gatherer.network(directed=True).edges
