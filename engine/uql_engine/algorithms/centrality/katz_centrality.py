@@ -51,7 +51,7 @@ def katz_centrality(
     graph's largest eigenvalue; otherwise the error says how small it must be.
     """
     matrix, stopping = Matrix.of(graph, direction), Stopping(max_iterations, tolerance)
-    rounds = count()
+    rounds, previous = count(), np.zeros(graph.node_count)
 
     @cache
     def require_limit() -> None:
@@ -69,7 +69,7 @@ def katz_centrality(
             require_limit()
         return following
 
-    previous, first_round = np.zeros(graph.node_count), Outcome(np.ones(graph.node_count), iterations=1)
+    first_round = Outcome(np.ones(graph.node_count), iterations=1)
     outcome = iterate(step, first_round, stopping, extrapolate=stopping.allows_shortcuts(matrix))
     scores = outcome.scores  # in units of beta
     # If none rose by 1, each previous score exceeded what it drew, which proves a limit (Collatz and Wielandt).
