@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from uql_engine.arrays import Array
 from uql_engine.runtime.kernel import Kernel, P, R
+
+# Widens an index in both tiers. Once compiled, `int` leaves a uint32 unsigned, so that differences wrap.
+signed = cast(Callable[[Any], int], np.int64)
 
 
 class _Intrinsic(Kernel[P, R]):

@@ -12,13 +12,13 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms._bfs import hop_distances
-from uql_engine.algorithms.connectivity._counting import occurrences, signed
+from uql_engine.algorithms._counting import occurrences
 from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
 from uql_engine.arrays import MISSING, NO_INDICES, Array, Indices, Ints, Mask
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Topology
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, split_evenly
+from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_evenly
 
 _SAMPLED_EDGES_PER_NODE = 2.25
 _LOOK_AHEAD = 8

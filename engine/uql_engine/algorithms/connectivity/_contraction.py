@@ -9,11 +9,10 @@ from __future__ import annotations
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.algorithms.connectivity._union_find import DisjointSets
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.graph.topology import Topology
-from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_evenly
+from uql_engine.runtime import inline_kernel, kernel, run_ranges, signed, split_evenly
 
 
 def groups_by_scan(topology: Topology, k: int) -> Indices:

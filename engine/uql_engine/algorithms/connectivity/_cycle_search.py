@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.graph.topology import Adjacency
-from uql_engine.runtime import current_job, inline_kernel, kernel
+from uql_engine.runtime import current_job, inline_kernel, kernel, signed
 
 _FIRST_STEPS, _MOST_STEPS = 20_000, 20_000_000  # per call; the first are short so that `limit` soon stops the work
 _ARCS_PER_BATCH = 500_000

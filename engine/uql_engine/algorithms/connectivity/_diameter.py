@@ -13,7 +13,7 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms._bfs import eccentricities, hop_distances
-from uql_engine.algorithms.connectivity._counting import ascending_by, occurrences
+from uql_engine.algorithms._counting import ascending_by, occurrences
 from uql_engine.arrays import MISSING, Indices, Ints
 from uql_engine.graph.view import GraphView
 

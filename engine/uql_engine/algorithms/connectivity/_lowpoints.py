@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.algorithms.connectivity._union_find import DisjointSets
 from uql_engine.arrays import MISSING, Array, Indices, Ints
 from uql_engine.graph.topology import Topology
-from uql_engine.runtime import kernel, prefetch, run_ranges, split_evenly
+from uql_engine.runtime import kernel, prefetch, run_ranges, signed, split_evenly
 
 
 class SearchForest(NamedTuple):

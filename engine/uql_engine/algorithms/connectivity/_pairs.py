@@ -12,11 +12,11 @@ from typing import Annotated
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms.connectivity._counting import occurrences, ranked_by, signed
+from uql_engine.algorithms._counting import occurrences, ranked_by
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, Param
 from uql_engine.graph.topology import Topology
-from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load, split_evenly
+from uql_engine.runtime import inline_kernel, kernel, run_ranges, signed, split_by_load, split_evenly
 
 ParallelEdges = Annotated[bool, Param("Count each parallel edge, and not one edge for each joined pair.")]
 

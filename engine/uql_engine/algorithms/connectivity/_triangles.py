@@ -9,10 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.algorithms.connectivity._pairs import Pairs
 from uql_engine.arrays import Array, Indices, Ints
-from uql_engine.runtime import inline_kernel, kernel, map_ranges, prefetch, run_ranges, split_by_load
+from uql_engine.runtime import inline_kernel, kernel, map_ranges, prefetch, run_ranges, signed, split_by_load
 
 _STEPS_PER_RANGE = 500_000
 _LOOK_AHEAD = 8

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from uql_engine import arrays
-from uql_engine.algorithms.connectivity._counting import occurrences
+from uql_engine.algorithms._counting import occurrences
 from uql_engine.algorithms.connectivity._lowpoints import search_forest
 from uql_engine.catalog import ROW, GraphView, Output, Shape, algorithm
 

@@ -7,11 +7,10 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.arrays import Array, Floats, Indices, Mask
 from uql_engine.catalog import Columns, Directed, GraphView, Nodes, Output, Param, Ref, Shape, algorithm
 from uql_engine.graph.topology import REVERSE
-from uql_engine.runtime import kernel, map_ranges, split_by_load
+from uql_engine.runtime import kernel, map_ranges, signed, split_by_load
 
 _STEPS_PER_BATCH = 1_000_000
 

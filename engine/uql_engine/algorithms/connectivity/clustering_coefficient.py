@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from uql_engine.algorithms.connectivity._counting import occurrences
+from uql_engine.algorithms._counting import occurrences
 from uql_engine.algorithms.connectivity._pairs import Pairs, ParallelEdges, pairs_of
 from uql_engine.algorithms.connectivity._triangles import corner_ranks, triangle_batches, triangles_by_node
 from uql_engine.arrays import Ints

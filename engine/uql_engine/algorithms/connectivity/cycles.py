@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
+from uql_engine.algorithms._counting import ascending_by, occurrences, ranked_by
 from uql_engine.algorithms.centrality._degrees import TimeProperty, within_window
 from uql_engine.algorithms.connectivity._components import strong_components
-from uql_engine.algorithms.connectivity._counting import ascending_by, occurrences, ranked_by
 from uql_engine.algorithms.connectivity._cycle_search import CycleLayout, CycleRules, find_cycles
 from uql_engine.algorithms.connectivity._lowpoints import bridgeless_components
 from uql_engine.arrays import MISSING, NO_INDICES, Indices

@@ -11,13 +11,12 @@ from typing import Annotated
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.algorithms.connectivity._pairs import Pairs, ParallelEdges, first_at_least, pairs_of
 from uql_engine.algorithms.connectivity._triangles import triangle_batches
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.catalog import ROW, Columns, GraphView, Param, Shape, algorithm
 from uql_engine.graph.topology import Topology
-from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_evenly
+from uql_engine.runtime import inline_kernel, kernel, run_ranges, signed, split_evenly
 
 _RECOUNT_ABOVE = 0.03  # share of the pairs that lack triangles
 

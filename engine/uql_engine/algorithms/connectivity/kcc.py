@@ -12,10 +12,10 @@ from typing import Annotated
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms._counting import ascending_by, occurrences
 from uql_engine.algorithms.connectivity._components import component_statistics, lowest_members, weak_components
 from uql_engine.algorithms.connectivity._contraction import groups_by_flow, groups_by_scan
 from uql_engine.algorithms.connectivity._cores import core_numbers
-from uql_engine.algorithms.connectivity._counting import ascending_by, occurrences
 from uql_engine.algorithms.connectivity._lowpoints import bridgeless_components
 from uql_engine.algorithms.connectivity._pairs import ParallelEdges, pairs_of
 from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between

@@ -13,11 +13,10 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.catalog import ROW, Columns, File, GraphView, Ids, Output, Param, Ref, Shape, algorithm
 from uql_engine.catalog.shape import Stats
-from uql_engine.runtime import current_job, inline_kernel, kernel, map_ranges, split_evenly
+from uql_engine.runtime import current_job, inline_kernel, kernel, map_ranges, signed, split_evenly
 
 _OUTSIDE, _INSIDE, _NEEDED = 0, 1, 2
 _ARCS_PER_CALL = 20_000_000

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from uql_engine.algorithms.connectivity._counting import signed
 from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.catalog import Columns, GraphView, Shape, algorithm
 from uql_engine.graph.schema import Kind
-from uql_engine.runtime import kernel, map_ranges, split_evenly
+from uql_engine.runtime import kernel, map_ranges, signed, split_evenly
 
 _CODE_BITS = 16
 _SCHEMA_COLUMNS: dict[str, Kind] = {"node schema(src)": "node", "edge schema": "edge", "node schema(dest)": "node"}

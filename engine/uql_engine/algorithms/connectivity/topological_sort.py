@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms._counting import ascending_by, occurrences
 from uql_engine.algorithms.connectivity._cores import fetch_queued
-from uql_engine.algorithms.connectivity._counting import ascending_by, occurrences, signed
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
 from uql_engine.catalog import ROW, File, GraphView, Output, Param, Shape, algorithm
 from uql_engine.errors import DataError
-from uql_engine.runtime import kernel, run_ranges, split_evenly
+from uql_engine.runtime import kernel, run_ranges, signed, split_evenly
 
 _MOST_NODES_SHOWN = 20
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from uql_engine.algorithms.connectivity._counting import ascending_by
+from uql_engine.algorithms._counting import ascending_by
 from uql_engine.algorithms.connectivity._pairs import Pairs, pairs_of
 from uql_engine.algorithms.connectivity._triangles import (
     corner_ranks,

@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, cast
-
 import numpy as np
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
 from uql_engine.runtime import kernel, run_ranges, split_evenly
-
-# For kernels, where `int` would leave an index unsigned once compiled.
-signed = cast(Callable[[Any], int], np.int64)
 
 
 def ranked_by(keys: Indices) -> tuple[Indices, Indices]:
