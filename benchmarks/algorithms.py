@@ -28,7 +28,7 @@ def run(options):
     for (shape, nodes), group in groupby(cells, lambda cell: (cell[0], cell[1].nodes)):
         graph = generate(shape, max(int(nodes * options.scale), 100), options.seed)
         for _, case in group:
-            agreed &= _compare(case, graph, options.threads)
+            agreed &= _compare(case, case.reshape(graph), options.threads)
     return agreed
 
 

@@ -14,7 +14,7 @@ class Case:
 
     Each of `peers` takes the `Input`, prepares what it needs, and returns the function to time. `agrees` takes the
     input, our frame and a peer's answer. A peer whose name starts with "baseline" is plain NumPy or SciPy code of
-    ours, where no library offers the algorithm.
+    ours, where no library offers the algorithm. `reshape` turns the `Input` into the kind of graph that the job needs.
     """
 
     name: str
@@ -23,6 +23,7 @@ class Case:
     agrees: Callable[[Any, Any, Any], bool]
     nodes: int = LARGE
     shapes: tuple[str, ...] = ("communities", "rmat", "roads")
+    reshape: Callable[[Any], Any] = lambda graph: graph
 
 
 def best_time(prepare, *, budget=1.0, most_runs=5):
