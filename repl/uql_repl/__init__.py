@@ -1,0 +1,1 @@
+"""The `uql` command and its shell, built on the public API alone."""

@@ -1,0 +1,3 @@
+from uql_repl.cli import main
+
+raise SystemExit(main())

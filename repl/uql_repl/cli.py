@@ -1,0 +1,85 @@
+"""The `uql` command. The database is imported only once the arguments are known to be good."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from uql_repl.arguments import STDIN, Arguments, is_script, parse_arguments
+
+if TYPE_CHECKING:
+    from uql_repl.session import Session
+
+FAILED = 1
+INTERRUPTED = 130  # these two are what a Unix shell reports after SIGINT and SIGPIPE
+PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse_arguments(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(arguments)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return PIPE_CLOSED
+    except OSError as error:  # such as a full disk behind stdout
+        _discard_output()
+        print(f"Error: {error.strerror or error}.", file=sys.stderr)
+        return FAILED
+
+
+def _run(arguments: Arguments) -> int:
+    import uql
+    from uql_repl.session import Session
+    from uql_repl.terminal import Messages
+
+    messages = Messages()
+    try:
+        with uql.connect(arguments.db, threads=arguments.threads, output_dir=arguments.output_dir) as db:
+            session = Session(db, messages, dict(arguments.param), arguments.format, arguments.max_rows)
+            _run_inputs(session, arguments)
+    except uql.Error as error:
+        messages.error(error)
+        return FAILED
+    return 0
+
+
+def _run_inputs(session: Session, arguments: Arguments) -> None:
+    if arguments.graph is not None:
+        session.db.use(arguments.graph)
+    for path in arguments.plugin:
+        session.db.install_algorithm(path)
+    if arguments.demo:
+        session.load_demo()
+    for path in arguments.files:
+        if path == STDIN:
+            session.run_stdin()
+        elif is_script(path):
+            session.run_file(path)
+        else:
+            session.load_file(path)
+    for text in arguments.command:
+        session.run_text(text, file="<command>")
+    if arguments.has_statements and not arguments.interactive:
+        return
+    if sys.stdin.isatty():
+        from uql_repl.shell import Shell
+
+        Shell(session, arguments.db).run()
+    else:
+        session.run_stdin()
+
+
+def _discard_output() -> None:
+    """Python flushes stdout as it exits, which would fail once more, and loudly."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,110 @@
+"""Runs statements and loads files, and prints what comes of them. Scripts and the shell share this."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import uql
+from uql_repl.arguments import DEFAULT_MAX_ROWS
+from uql_repl.progress import ProgressDisplay
+from uql_repl.terminal import Messages, binary_stdout, duration, takes_colour
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+@dataclass
+class Session:
+    db: uql.Connection
+    messages: Messages = field(default_factory=Messages)
+    parameters: dict[str, Any] = field(default_factory=dict)
+    format: str = "table"
+    max_rows: int = DEFAULT_MAX_ROWS
+    timing: bool = False
+    interactive: bool = False
+
+    def __post_init__(self) -> None:
+        self._progress = ProgressDisplay(self.db)
+        self._has_printed = False
+
+    @property
+    def console(self) -> Console:
+        """Where tables and help go. It reads no markup, and only the shell gets colour."""
+        from uql_repl.tables import make_console
+
+        return make_console(colour=self.interactive and takes_colour(sys.stdout))
+
+    def run_text(self, text: str, file: str | None = None) -> None:
+        self._print_each(self.db.run_script(text, self.parameters, file=file))
+
+    def run_file(self, path: str) -> None:
+        self._print_each(self.db.run_file(path, self.parameters))
+
+    def run_stdin(self) -> None:
+        try:
+            text = sys.stdin.buffer.read().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise uql.Error(f"The piped script is not UTF-8 text (byte {error.start + 1}).") from None
+        self.run_text(text, file="<stdin>")
+
+    def load_file(self, path: str) -> None:
+        self._load(lambda: self.db.load_file(path))
+
+    def load_demo(self) -> None:
+        self._load(self.db.load_demo)
+
+    def _load(self, load: Callable[[], Any]) -> None:
+        with self._progress.shown():
+            report = load()
+        message = str(report)
+        self.messages.say(message)
+        for warning in report.warnings:
+            if warning not in message:
+                self.messages.warn(warning)
+
+    def _print_each(self, results: Iterator[uql.Result]) -> None:
+        while True:
+            start = time.perf_counter()
+            with self._progress.shown():
+                result = next(results, None)
+            if result is None:
+                return
+            self._print(result, duration(time.perf_counter() - start) if self.timing else "")
+
+    def _print(self, result: uql.Result, took: str) -> None:
+        if result:
+            self._print_items(result, took)
+            sys.stdout.flush()
+        for message in result.messages:
+            self.messages.say(message)
+        for warning in result.warnings:
+            self.messages.warn(warning)
+        footer_has_time = bool(result) and self.format == "table"
+        if took and not footer_has_time:
+            self.messages.aside(f"Done in {took}.")
+        elif self.interactive and not result and not result.messages:
+            self.messages.aside("Done.")
+
+    def _print_items(self, result: uql.Result, took: str) -> None:
+        if self.format == "json":
+            result.write_json(binary_stdout())
+            return
+        tables = result.tables()
+        for table in tables:
+            if self._has_printed and not (self.interactive and table is tables[0]):
+                print(flush=True)
+            self._has_printed = True
+            if self.format == "csv":
+                table.write_csv(binary_stdout())
+            else:
+                self._print_table(table, took if table is tables[-1] else "")
+
+    def _print_table(self, table: uql.Table, took: str) -> None:
+        from uql_repl.tables import print_table
+
+        advice = r"\rows all shows every row" if self.interactive else "--max-rows all shows every row"
+        print_table(self.console, table, max_rows=self.max_rows, advice=advice, took=took)

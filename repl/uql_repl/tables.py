@@ -1,0 +1,171 @@
+"""Lays a result out as a table that fits the terminal. Only the rows that are shown are ever made into text."""
+
+from __future__ import annotations
+
+import math
+import re
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+import uql
+from uql_repl.terminal import counted, visible
+
+_END_ROWS = 10  # shown at each end of a long result
+_DIGITS = 6
+_MOST_EXACT_DIGITS = 12  # a number with no more digits was probably typed by someone, and is left alone
+_NARROWEST = 16  # text is not wrapped into less than this
+_MOST_LINES = 4  # of a cell, where there are several rows
+_RULE_WIDTH = 3  # a column's rule and padding
+_UNLIMITED = 1 << 30
+
+
+class Column(NamedTuple):
+    name: str
+    cells: list[str | None]
+    numeric: bool
+
+    @property
+    def width(self) -> int:
+        return max(cell_len("null" if text is None else text) for text in (self.name, *self.cells))
+
+    @property
+    def least_width(self) -> int:
+        """Numbers are never broken."""
+        return self.width if self.numeric else min(self.width, max(_NARROWEST, cell_len(self.name)))
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit at once, with the status of a failed statement
+
+
+def make_console(*, colour: bool) -> Console:
+    """Output to a file or a pipe is not fitted to any width."""
+    on_terminal = sys.stdout.isatty()
+    return _Console(
+        force_terminal=on_terminal,
+        color_system="standard" if colour else None,
+        width=None if on_terminal else _UNLIMITED,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
+
+
+def print_table(console: Console, table: uql.Table, *, max_rows: int, advice: str = "", took: str = "") -> None:
+    """Print a table and its footer. One of more than `max_rows` rows shows only its ends, and the `advice`."""
+    count = len(table)
+    shown = count if count <= max_rows else min(max_rows, 2 * _END_ROWS)
+    first = count if shown == count else math.ceil(shown / 2)
+    columns = _columns(table, [table] if shown == count else [table.head(first), table.tail(shown - first)])
+    fitting = _fitting(columns, console.width)
+    notes = [counted(count, "row") + (f" ({shown} shown; {advice})" if shown < count else "")]
+    if count == 1 and len(columns) > 1 and _total_width([column.width for column in columns]) > console.width:
+        console.print(_record(columns))
+    elif columns:
+        console.print(_grid(fitting, console.width, gap_at=first if shown < count else None))
+        if hidden := columns[len(fitting) :]:
+            names = _shortened(", ".join(column.name for column in hidden), 60)
+            notes.append(f"no room for {counted(len(hidden), 'column')}: {names}")
+    footer = " · ".join(filter(None, [*notes, visible(table.caption), took]))
+    console.print(Text(footer, "dim"))
+
+
+def rounded(number: str) -> str:
+    """Shorten a computed double to six decimals, or to six significant digits where that keeps more."""
+    if "." not in number or len(re.sub(r"e.*|\D", "", number).strip("0")) <= _MOST_EXACT_DIGITS:
+        return number
+    value = float(number)
+    if not 1e-5 <= abs(value) < 1e15:
+        return f"{value:.{_DIGITS}g}"
+    decimals = max(_DIGITS, _DIGITS - 1 - math.floor(math.log10(abs(value))))
+    whole, fraction = f"{value:.{decimals}f}".split(".")
+    return f"{whole}.{fraction.rstrip('0') or '0'}"
+
+
+def _columns(table: uql.Table, parts: Sequence[uql.Table]) -> list[Column]:
+    frames = [part.text_frame() for part in parts]
+    numeric = table.numeric_columns
+    columns = []
+    for position, name in enumerate(table.columns):
+        cells = [cell for frame in frames for cell in frame.to_series(position)]
+        cells = _aligned(cells) if name in numeric else [cell and visible(cell) for cell in cells]
+        columns.append(Column(visible(name), cells, name in numeric))
+    return columns
+
+
+def _aligned(numbers: list[str | None]) -> list[str | None]:
+    """Pad with zeros, so that the decimal points line up when the column is set to the right."""
+    numbers = [number and rounded(number) for number in numbers]
+    decimals = {number: len(number.partition(".")[2]) for number in numbers if number and _is_decimal(number)}
+    most = max(decimals.values(), default=0)
+    return [number and number + "0" * (most - decimals.get(number, most)) for number in numbers]
+
+
+def _is_decimal(number: str) -> bool:
+    return "." in number and "e" not in number
+
+
+def _total_width(widths: Sequence[int]) -> int:
+    return sum(widths) + _RULE_WIDTH * len(widths) + 1
+
+
+def _fitting(columns: list[Column], width: int) -> list[Column]:
+    """Return the columns, from the left, for which there is room."""
+    used = _total_width([])
+    for position, column in enumerate(columns):
+        used += column.least_width + _RULE_WIDTH
+        if used > width and position:
+            return columns[:position]
+    return columns
+
+
+def _widths(columns: list[Column], width: int) -> list[int]:
+    """Share the spare room out evenly among the columns that need more than their least."""
+    widths = [column.least_width for column in columns]
+    wanted = [column.width - least for column, least in zip(columns, widths, strict=True)]
+    spare = max(width - _total_width(widths), 0)
+    for served, position in enumerate(sorted(range(len(columns)), key=wanted.__getitem__)):
+        extra = min(wanted[position], spare // (len(columns) - served))
+        widths[position] += extra
+        spare -= extra
+    return widths
+
+
+def _grid(columns: list[Column], width: int, gap_at: int | None) -> Grid:
+    grid = Grid(box=box.ROUNDED, border_style="dim", header_style="bold cyan")
+    widths = _widths(columns, width)
+    for column, room in zip(columns, widths, strict=True):
+        grid.add_column(Text(column.name), justify="right" if column.numeric else "left", width=room, overflow="fold")
+    rows = list(zip(*(column.cells for column in columns), strict=True))
+    for position, row in enumerate(rows, 1):
+        lines = _MOST_LINES if len(rows) > 1 else _UNLIMITED
+        grid.add_row(*(_cell(text, room * lines) for text, room in zip(row, widths, strict=True)))
+        if position == gap_at:
+            grid.add_row(*["…"] * len(columns), style="dim")
+    return grid
+
+
+def _record(columns: list[Column]) -> Grid:
+    """Turn one wide row on its side."""
+    grid = Grid(box=box.ROUNDED, border_style="dim", show_header=False)
+    grid.add_column(style="bold cyan", overflow="fold")
+    grid.add_column(overflow="fold")
+    for column in columns:
+        grid.add_row(Text(column.name), _cell(column.cells[0], _UNLIMITED))
+    return grid
+
+
+def _cell(text: str | None, room: int) -> Text:
+    return Text("null", "dim italic") if text is None else Text(_shortened(text, room))
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"

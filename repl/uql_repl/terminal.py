@@ -1,0 +1,87 @@
+"""Writes to the terminal so that data can never act as an escape sequence. It needs no terminal library."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import re
+import sys
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
+
+if TYPE_CHECKING:
+    import uql
+
+# Control characters, line separators, and the marks that reorder text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
+_DIM, _RED, _YELLOW = "2", "31", "33"
+
+
+def visible(text: str, keep: str = "") -> str:
+    """Spell control characters, except those in `keep`, as the escapes that UQL and JSON share."""
+
+    def spelt(match: re.Match[str]) -> str:
+        letter = match[0]
+        return letter if letter in keep else _SHORT_ESCAPES.get(letter, f"\\u{ord(letter):04x}")
+
+    return _UNSAFE.sub(spelt, text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms"
+    return f"{seconds:.1f} s" if seconds < 60 else "{} min {} s".format(*divmod(round(seconds), 60))
+
+
+def takes_escapes(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def takes_colour(stream: TextIO) -> bool:
+    return takes_escapes(stream) and not os.environ.get("NO_COLOR")
+
+
+def binary_stdout() -> BinaryIO:
+    """Return where CSV and JSON go: unchanged to a file or a pipe, and made harmless to a terminal."""
+    return cast(BinaryIO, _VisibleStdout()) if sys.stdout.isatty() else sys.stdout.buffer
+
+
+class _VisibleStdout(io.RawIOBase):
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        sys.stdout.write(visible(self._decoder.decode(data), keep="\n"))
+        return len(data)
+
+
+class Messages:
+    """Everything that is not a result goes to stderr through here."""
+
+    def __init__(self) -> None:
+        self.colour = False
+
+    def say(self, text: str) -> None:
+        self._print(text)
+
+    def aside(self, text: str) -> None:
+        self._print(text, _DIM)
+
+    def warn(self, text: str) -> None:
+        self._print(f"Warning: {text}", _YELLOW)
+
+    def error(self, error: uql.Error) -> None:
+        """An error in a script starts with `file:line:column`, where editors look for it."""
+        self._print(str(error) if error.file and error.line else f"Error: {error}", _RED)
+
+    def _print(self, text: str, style: str = "") -> None:
+        text = visible(text, keep="\n")
+        print(f"\x1b[{style}m{text}\x1b[0m" if style and self.colour else text, file=sys.stderr, flush=True)
