@@ -1,0 +1,83 @@
+"""An embedded graph database and analytics engine, driven by a UQL-like language.
+
+db = uql.connect()
+db.load_edges("follows.csv")
+print(db.algo.page_rank().top_k(5))
+"""
+
+from uql.connection import Connection, Warning, connect
+from uql.result import Result
+from uql.table import Table
+from uql_engine.catalog import (
+    ROW,
+    Algorithm,
+    Directed,
+    EdgeProperty,
+    GraphView,
+    Ids,
+    Lengths,
+    MaxIterations,
+    Node,
+    NodeProperties,
+    NodeProperty,
+    Nodes,
+    Output,
+    Param,
+    Ref,
+    Seed,
+    Shape,
+    Weights,
+    algorithm,
+)
+from uql_engine.errors import (
+    ArgumentError,
+    CancelledError,
+    DataError,
+    Error,
+    FileError,
+    LimitError,
+    ParseError,
+    PluginError,
+    UnknownNameError,
+)
+from uql_engine.runtime import Progress, kernel, run_ranges, split_by_load
+
+__all__ = [
+    "ROW",
+    "Algorithm",
+    "ArgumentError",
+    "CancelledError",
+    "Connection",
+    "DataError",
+    "Directed",
+    "EdgeProperty",
+    "Error",
+    "FileError",
+    "GraphView",
+    "Ids",
+    "Lengths",
+    "LimitError",
+    "MaxIterations",
+    "Node",
+    "NodeProperties",
+    "NodeProperty",
+    "Nodes",
+    "Output",
+    "Param",
+    "ParseError",
+    "PluginError",
+    "Progress",
+    "Ref",
+    "Result",
+    "Seed",
+    "Shape",
+    "Table",
+    "UnknownNameError",
+    "Warning",
+    "Weights",
+    "algorithm",
+    "connect",
+    "kernel",
+    "run_ranges",
+    "split_by_load",
+]

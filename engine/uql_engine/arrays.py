@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -95,7 +95,9 @@ def lists(members: pl.Series | Array, lengths: Array) -> pl.Series:
     if lengths[0] > 0 and (lengths == lengths[0]).all() and not flat.dtype.is_nested():
         return flat.reshape((len(lengths), int(lengths[0]))).cast(pl.List(flat.dtype))
     cuts = pl.DataFrame({"start": np.cumsum(lengths) - lengths, "length": lengths})
-    return cuts.select(pl.lit(flat.implode()).first().list.slice("start", "length")).to_series()
+    return (
+        cuts.select(pl.lit(flat.implode()).first().list.slice("start", "length")).to_series().cast(pl.List(flat.dtype))
+    )
 
 
 def flatten(column: pl.Series) -> tuple[pl.Series, Ints]:
@@ -121,3 +123,14 @@ def null_like(values: pl.Series, *others: pl.Series) -> pl.Series:
 def keep_where(values: pl.Series, keep: pl.Series) -> pl.Series:
     """Make null the rows that are not marked true."""
     return values.zip_with(keep, nulls(1, values.dtype))
+
+
+def best_rows(keys: Sequence[pl.Series], descending: Sequence[bool], count: int = -1) -> Indices:
+    """Return the first `count` rows (-1 for all) in the order of the keys: nulls last, ties as they stand."""
+    frame, first = pl.DataFrame({str(index): key for index, key in enumerate(keys)}), keys[0]
+    names, frame = frame.columns, frame.with_row_index()
+    if 0 < count < len(first) - first.null_count() and first.dtype.is_numeric():
+        last = first.top_k(count).min() if descending[0] else first.bottom_k(count).max()
+        frame = frame.filter(first >= last if descending[0] else first <= last)
+    order = frame.sort(names, descending=descending, nulls_last=True, maintain_order=True)["index"].to_numpy()
+    return order if count < 0 else order[:count]

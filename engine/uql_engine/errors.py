@@ -65,6 +65,10 @@ class LimitError(Error):
     """The input, or what it would produce, is past a stated limit."""
 
 
+class PluginError(Error):
+    """A plug-in could not be installed, or failed."""
+
+
 class CancelledError(Error):
     """The work was stopped on request."""
 

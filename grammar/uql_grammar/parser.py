@@ -76,7 +76,7 @@ def _unexpected(text: str, span: ast.Span, expected: set[str] | None) -> Grammar
 
 def _near_keyword(text: str, span: ast.Span) -> str:
     """A mistyped keyword reads as the start of a method chain, so the parser stops at the word after it."""
-    words = re.findall(r"\w+", text[max(span.start - 40, 0) : span.start])[-1:] + [text[span.start : span.end]]
+    words = [*re.findall(r"\w+", text[max(span.start - 40, 0) : span.start])[-1:], text[span.start : span.end]]
     for word in (word for word in words if len(word) > 3 and word.lower() not in KEYWORDS):
         if near := difflib.get_close_matches(word.lower(), sorted(KEYWORDS), n=1, cutoff=0.75):
             return f' Did you mean "{near[0]}" for "{word}"?'

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from uql_engine.algorithms._memory import require_memory
+from uql_engine.runtime.memory import require_memory
 from uql_engine.arrays import Array, Floats, Indices, Mask
 from uql_engine.graph.topology import Direction
 from uql_engine.graph.view import GraphView

@@ -36,6 +36,7 @@ class Algorithm:
     function: Function
     shape_rule: ShapeRule
     example: str
+    is_plugin: bool = False
 
     @property
     def description(self) -> str:

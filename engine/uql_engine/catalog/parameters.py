@@ -62,6 +62,10 @@ class Parameter:
         return self.default is REQUIRED
 
     @property
+    def shown_default(self) -> str:
+        return json.dumps(self.default, default=str)
+
+    @property
     def choices(self) -> tuple[Any, ...]:
         """The allowed values, where they are few."""
         single = get_args(self.type)[0] if get_origin(self.type) is list else self.type

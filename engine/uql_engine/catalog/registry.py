@@ -3,27 +3,74 @@
 from __future__ import annotations
 
 import importlib
-from functools import cache
+import os
+from collections.abc import Mapping
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from uql_engine import algorithms
+from uql_engine.catalog import plugins
 from uql_engine.catalog.declaration import Algorithm
-from uql_engine.errors import unknown_name
+from uql_engine.errors import PluginError, unknown_name
+from uql_engine.runtime import current_job
+
+ENTRY_POINT_GROUP = "uql.algorithms"
 
 
 class Registry:
-    """Names match in any letter case."""
+    """The built-in algorithms, those installed here, and those that packages offer. Names match in any letter case."""
+
+    def __init__(self) -> None:
+        self.installed: Mapping[str, Algorithm] = {}  # replaced on each change, so that plans can tell
 
     def names(self) -> list[str]:
-        return sorted(_built_in_modules())
+        return sorted({*_built_in_modules(), *self.installed, *self._offered})
 
     def get(self, name: str) -> Algorithm:
-        if name.lower() not in _built_in_modules():
+        key = name.lower()
+        if key in _built_in_modules():
+            return getattr(importlib.import_module(_built_in_modules()[key]), key)
+        if key in self.installed:
+            return self.installed[key]
+        if key not in self._offered:
             raise unknown_name("algorithm", name, self.names())
-        return getattr(importlib.import_module(_built_in_modules()[name.lower()]), name.lower())
+        with plugins.contained(f"The plug-in {name} ({self._offered[key].value})"):
+            self.installed = {**self.installed, key: plugins.checked(self._offered[key].load())}
+        return self.installed[key]
 
     def all(self) -> list[Algorithm]:
-        return [self.get(name) for name in self.names()]
+        """A package's plug-in that does not load is left out, with a warning."""
+        found = []
+        for name in self.names():
+            try:
+                found.append(self.get(name))
+            except PluginError as error:
+                current_job().warn(error.message)
+        return found
+
+    def install(self, plugin: Any) -> list[str]:
+        """Install an algorithm or a file of them, in place of any plug-ins with the same names."""
+        is_file = isinstance(plugin, str | os.PathLike)
+        added = [plugins.checked(each) for each in (plugins.algorithms_in_file(Path(plugin)) if is_file else [plugin])]
+        for each in added:
+            if each.name.lower() in _built_in_modules():
+                raise PluginError(f'"{each.name}" is a built-in algorithm. Give the plug-in another name.')
+        self.installed = {**self.installed, **{each.name.lower(): each for each in added}}
+        return [each.name for each in added]
+
+    def remove(self, name: str) -> None:
+        key = name.lower()
+        if key not in self.installed and key not in self._offered:
+            raise unknown_name("plug-in", name, [*self.installed, *self._offered])
+        self._offered.pop(key, None)
+        self.installed = {other: kept for other, kept in self.installed.items() if other != key}
+
+    @cached_property
+    def _offered(self) -> dict[str, Any]:
+        from importlib.metadata import entry_points  # slow, and most statements never need it
+
+        return {entry.name.lower(): entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 @cache

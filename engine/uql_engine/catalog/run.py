@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import polars as pl
 from uql_engine import arrays
 from uql_engine.catalog.declaration import Call
 from uql_engine.catalog.graph_parameters import Weight
+from uql_engine.catalog.plugins import ReadOnlyView, contained
 from uql_engine.catalog.shape import ROW, Columns, Output, Ref, Shape
 from uql_engine.errors import DataError
 from uql_engine.graph.paths import EDGE, NODE, PATH, PATH_EDGES, PATH_NODES
@@ -42,14 +44,15 @@ class Run:
         for parameter, given_as, value in call.given.values():
             if isinstance(parameter.about, Weight):
                 view, self.weight = parameter.about.apply(value, given_as, view), " + ".join(value)
-        self.view = view
+        self.view = view = ReadOnlyView.over(view) if call.algorithm.is_plugin else view
         bound = {name: each.parameter.about.bind(each.value, each.given_as, view) for name, each in call.given.items()}
         own = call.algorithm.own_parameters
         self._picked = None if "ids" in own else bound.get("ids")
         current_job().stage = call.algorithm.name
-        output = call.algorithm.function(view, **{name: value for name, value in bound.items() if name in own})
+        with self._guard():
+            output = call.algorithm.function(view, **{name: value for name, value in bound.items() if name in own})
         self._output = output if isinstance(output, Output) else Output(output)
-        if "max_iterations" in own:
+        if "max_iterations" in own and "converged" in self.shape.stats:
             self._warn_if_cut_short()
 
     @property
@@ -60,12 +63,22 @@ class Run:
 
     @cached_property
     def stats(self) -> dict[str, Any]:
-        stats = self._output.stats() if callable(self._output.stats) else self._output.stats
-        self._require(self.shape.stats, stats, "statistic")
-        return {
-            name: stats[name].item() if isinstance(stats[name], np.generic) else stats[name]
-            for name in self.shape.stats
-        }
+        return {name: self._statistic(name) for name in self.shape.stats}
+
+    def _statistic(self, name: str) -> Any:
+        with self._guard():
+            self._require([name], self._given_stats, "statistic")
+            value = self._given_stats[name]
+            value = value() if callable(value) else value
+        return value.item() if isinstance(value, np.generic) else value
+
+    @cached_property
+    def _given_stats(self) -> Mapping[str, Any]:
+        return self._output.stats() if callable(self._output.stats) else self._output.stats
+
+    def _guard(self) -> AbstractContextManager[None]:
+        algorithm = self.call.algorithm
+        return contained(f"The plug-in {algorithm.name}") if algorithm.is_plugin else nullcontext()
 
     def batches(self, table: str | None = None) -> Iterator[pl.DataFrame]:
         """Yield at least one frame of the results, or of another table, as users see them."""
@@ -87,15 +100,18 @@ class Run:
 
     def _frames(self, table: str | None) -> Iterator[pl.DataFrame]:
         shape = self.shape.table(table)
-        rows = self._output.rows if table is None else self._output.tables[table]
-        produced = rows() if callable(rows) else rows
         empty = True
-        for columns in [produced] if isinstance(produced, Mapping) else produced:
-            current_job().check()
-            empty = False
-            yield self._frame(columns, shape)
-        if empty:
-            yield self._frame({name: [] for name in (ROW, *shape.columns)}, shape)
+        with self._guard():
+            rows = self._output.rows if table is None else self._output.tables[table]
+            produced = rows() if callable(rows) else rows
+            if not isinstance(produced, Mapping | Iterator):
+                raise DataError(f"{self.call.algorithm.name} must return a dict of columns, or an Output.")
+            for columns in [produced] if isinstance(produced, Mapping) else produced:
+                current_job().check()
+                empty = False
+                yield self._frame(columns, shape)
+            if empty:
+                yield self._frame({name: [] for name in (ROW, *shape.columns)}, shape)
 
     def _frame(self, columns: Columns, shape: Shape) -> pl.DataFrame:
         self._require(shape.columns, columns, "column")
@@ -107,7 +123,18 @@ class Run:
             if len(column) != len(typed[0]):
                 name = self.call.algorithm.name
                 raise DataError(f'{name} gave {len(column)} values of "{column.name}" for {len(typed[0])} rows.')
+        if self.call.algorithm.is_plugin:
+            self._check_indices(typed, shape)
         return pl.DataFrame(typed)
+
+    def _check_indices(self, columns: list[pl.Series], shape: Shape) -> None:
+        for column in columns:
+            kind = shape.columns.get(column.name, Ref.NODE if shape.per == "node" else Ref.EDGE)
+            count = self.view.edge_count if kind is Ref.EDGE else self.view.node_count
+            indices = arrays.flatten(column)[0] if kind is Ref.NODE_LIST else column
+            is_missing = column.name == ROW and column.null_count()
+            if kind in (Ref.NODE, Ref.EDGE, Ref.NODE_LIST) and (is_missing or (indices >= count).any()):
+                raise DataError(f'{self.call.algorithm.name} gave an index outside the graph in "{column.name}".')
 
     def _shown(self, frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
         view = self.view
@@ -151,8 +178,9 @@ class Run:
                 raise DataError(f'{self.call.algorithm.name} declares the {what} "{name}", but did not give it.')
 
     def _warn_if_cut_short(self) -> None:
-        most = self.call.values["max_iterations"]
-        if self.stats.get("converged") is False and self.stats.get("iterations", most) >= most:
+        values, most = self.call.values, self.call.values["max_iterations"]
+        rounds = self._statistic("iterations") if "iterations" in self.shape.stats else most
+        if not self._statistic("converged") and rounds >= most and values.get("loop_num") is None:
             name = self.call.algorithm.name
             current_job().warn(f"{name} stopped at max_iterations ({most}) before it converged.")
 
@@ -168,18 +196,11 @@ def _sorted(frames: Iterator[pl.DataFrame], shape: Shape, descending: bool, limi
     """Sort by the main value, nulls last. With a limit, only the best rows so far are kept."""
     main = shape.main_column
     assert main is not None
-    keys, directions = ([main, ROW], [descending, False]) if shape.per else ([main], [descending])
+    names, directions = ([main, ROW], [descending, False]) if shape.per else ([main], [descending])
 
-    def in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
-        return pl.concat(parts).sort(keys, descending=directions, nulls_last=True, maintain_order=True)
+    def best(frame: pl.DataFrame) -> pl.DataFrame:
+        return frame[arrays.best_rows([frame[name] for name in names], directions, limit)]
 
     if limit < 0:
-        return in_order(list(frames))
-    best: list[pl.DataFrame] = []
-    for frame in frames:
-        values = frame[main]
-        if 0 < limit < len(values) - values.null_count() and values.dtype.is_numeric():
-            last = values.top_k(limit).min() if descending else values.bottom_k(limit).max()
-            frame = frame.filter(values >= last if descending else values <= last)
-        best = [in_order([*best, frame]).head(limit)]
-    return best[0]
+        return best(pl.concat(frames))
+    return reduce(lambda kept, frame: best(pl.concat([kept, frame])), frames, best(next(frames)))

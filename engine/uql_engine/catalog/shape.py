@@ -105,7 +105,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Output:
-    """An algorithm's answer. Rows and statistics that are given as functions are computed only if they are asked for.
+    """An algorithm's answer. Rows and statistics, all or one, that are given as functions are computed only on demand.
 
     A generator function gives rows in batches: memory stays bounded, and `limit` stops the work.
     """

@@ -34,6 +34,7 @@ class LoadReport:
     skipped: int = 0
     skipped_rows: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # the notes on readings that may not be what was meant
 
     def reject(self, rows: Array, describe: Callable[[int], str]) -> None:
         """Fail on the first of some bad rows, or list them as skipped. `describe` gives a row's place and fault."""
@@ -52,6 +53,7 @@ class LoadReport:
     def warn(self, message: str) -> None:
         """Note a reading that may not be what the user meant."""
         self.note(message)
+        self.warnings += [] if message in self.warnings else [message]
         current_job().warn(message)
 
     def understood(self, column: str, read_as: str) -> None:

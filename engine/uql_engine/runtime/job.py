@@ -30,6 +30,7 @@ class Job:
     threads: int = field(default_factory=available_threads)
     on_progress: Callable[[Progress], None] | None = None
     warnings: list[str] = field(default_factory=list)
+    messages: list[str] = field(default_factory=list)  # for people: what was understood or skipped
     stage: str = "working"
     cancelled: bool = False
 

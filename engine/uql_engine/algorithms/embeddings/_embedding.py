@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.algorithms._memory import require_memory
+from uql_engine.runtime.memory import require_memory
 from uql_engine.arrays import Floats, Mask
 from uql_engine.catalog import Output, Param, Shape
 

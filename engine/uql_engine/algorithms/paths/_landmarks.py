@@ -6,7 +6,7 @@ import hashlib
 
 import numpy as np
 
-from uql_engine.algorithms._memory import require_memory
+from uql_engine.runtime.memory import require_memory
 from uql_engine.algorithms.paths._costs import costs_from
 from uql_engine.arrays import Floats
 from uql_engine.graph.topology import REVERSE, Direction

@@ -1,0 +1,77 @@
+"""`db.algo.page_rank(damping=0.85)`: each algorithm as a Python function."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from uql.result import Result
+from uql.table import Table
+from uql_engine.catalog.registry import Registry
+from uql_engine.errors import ArgumentError, Error, UnknownNameError
+from uql_grammar import quote_name
+
+
+class UnknownAlgorithmError(UnknownNameError, AttributeError):
+    """There is no algorithm of that name."""
+
+
+class Algorithms:
+    """Each takes its parameters by keyword, and gives a `Table`.
+
+    `node_filter` and `edge_filter` take a condition in UQL, such as `"age > $least"`, with `parameters` for its values.
+    """
+
+    def __init__(self, registry: Registry, execute: Callable[[str, Mapping[str, Any]], Result]) -> None:
+        self._registry, self._execute = registry, execute
+
+    def __dir__(self) -> list[str]:
+        return self._registry.names()
+
+    def __getattr__(self, name: str) -> Callable[..., Table]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            algorithm = self._registry.get(name)
+        except UnknownNameError as error:
+            raise UnknownAlgorithmError(error.message) from None
+
+        def call(
+            *positional: Any,
+            node_filter: str | None = None,
+            edge_filter: str | None = None,
+            parameters: Mapping[str, Any] | None = None,
+            **given: Any,
+        ) -> Table:
+            if positional:
+                raise ArgumentError(
+                    f"{algorithm.name} takes its parameters by name: {', '.join(algorithm.parameters)}."
+                )
+            filters = _filter("node_filter", node_filter) + _filter("edge_filter", edge_filter)
+            statement = f"algo({quote_name(algorithm.name)}).params($_params){filters}"
+            try:
+                return self._execute(statement, {**(parameters or {}), "_params": given})[algorithm.name]
+            except Error as error:
+                if not filters:  # the caller never saw this statement
+                    error.line = error.column = None
+                raise error from None
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        declared = [
+            inspect.Parameter(each.name, keyword, default=each.default) for each in algorithm.parameters.values()
+        ]
+        shared = [inspect.Parameter(key, keyword, default=None) for key in ("node_filter", "edge_filter", "parameters")]
+        call.__signature__ = inspect.Signature([*declared, *shared])  # type: ignore[attr-defined]
+        call.__name__ = call.__qualname__ = algorithm.name
+        listed = (f"{each.name}: {each.accepts}. {each.about.doc}" for each in algorithm.parameters.values())
+        call.__doc__ = "\n".join([algorithm.description, "", *listed])
+        return call
+
+
+def _filter(method: str, condition: str | None) -> str:
+    if condition is None:
+        return ""
+    if not isinstance(condition, str):
+        raise ArgumentError(f'{method} takes a condition as text, such as "age > 30".')
+    return f".{method}({condition})" if condition.lstrip().startswith("{") else f".{method}({{{condition}}})"

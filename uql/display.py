@@ -1,0 +1,73 @@
+"""Values as text for people."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+
+from uql.values.convert import unpack
+from uql.values.kinds import kind_of
+from uql.values.presenting import Carried, as_texts, compact_json, json_forms
+from uql_engine.graph.snapshot import Graph
+
+_WIDEST_CELL = 60
+
+
+def display_texts(graph: Graph, values: pl.Series, carried: Carried) -> pl.Series:
+    """As `toString`, except that a path reads `A -[follow]-> B`, and an element that carries nothing is just named."""
+
+    def leaf(column: pl.Series, key: str | None) -> list[Any] | None:
+        kind, chosen = kind_of(column), carried.under(key)
+        if kind not in ("node", "edge", "path", "time"):
+            return None
+        forms = json_forms(graph, column, chosen)
+        if kind == "time" or (chosen.nodes, chosen.edges) != ((), ()):
+            return forms
+        return [
+            form and (_path(form) if kind == "path" else form["_id"] if kind == "node" else _edge(form))
+            for form in forms
+        ]
+
+    if not values.dtype.is_nested() and kind_of(values) not in ("node", "edge"):
+        return as_texts(graph, values)
+    shown = unpack(values, leaf)
+    return pl.Series(
+        [each if each is None or type(each) is str else compact_json(each) for each in shown], dtype=pl.String
+    )
+
+
+def _edge(edge: dict[str, Any]) -> str:
+    return f"{edge['_from']} -[{edge['_schema']}]-> {edge['_to']}"
+
+
+def _path(path: dict[str, Any]) -> str:
+    text = path["nodes"][0]["_id"]
+    for edge, node in zip(path["edges"], path["nodes"][1:], strict=True):
+        arrow = f"-[{edge['_schema']}]->" if edge["_to"] == node["_id"] else f"<-[{edge['_schema']}]-"
+        text += f" {arrow} {node['_id']}"
+    return text
+
+
+def text_table(frame: pl.DataFrame, numeric: Collection[str]) -> str:
+    """Lay out columns of text. Control characters are spelled out, so that data cannot steer a terminal."""
+    columns = []
+    for column in frame.get_columns():
+        is_numeric = column.name in numeric
+        cells = [
+            _cell(column.name),
+            *("null" if t is None else _rounded(t) if is_numeric else _cell(t) for t in column),
+        ]
+        width = max(map(len, cells))
+        columns.append([cell.rjust(width) if is_numeric else cell.ljust(width) for cell in cells])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _rounded(number: str) -> str:
+    return number if number.lstrip("-").isdigit() else repr(float(f"{float(number):.6g}"))
+
+
+def _cell(text: str) -> str:
+    text = text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,0 +1,59 @@
+"""One immutable state of a whole database: its graphsets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from uql_engine.errors import ArgumentError, DataError, unknown_name
+from uql_engine.graph.schema import DEFAULT, LONGEST_NAME
+from uql_engine.graph.snapshot import Graph
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Stored filters, as the text that was typed between the brackets; empty where there is none."""
+
+    node_filter: str = ""
+    edge_filter: str = ""
+
+
+@dataclass(frozen=True)
+class Graphset:
+    """`id` survives renaming, and is never used again."""
+
+    id: int
+    name: str
+    description: str = ""
+    graph: Graph = field(default_factory=Graph)
+    projections: Mapping[str, Projection] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Database:
+    graphsets: Mapping[int, Graphset] = field(default_factory=lambda: {0: Graphset(0, DEFAULT)})
+    next_id: int = 1
+
+    def named(self, name: str) -> Graphset:
+        for graphset in self.graphsets.values():
+            if graphset.name == name:
+                return graphset
+        raise unknown_name("graphset", name, (graphset.name for graphset in self.graphsets.values()))
+
+    def with_graphset(self, graphset: Graphset) -> Database:
+        """Add a graphset, or replace the one with its id."""
+        name = graphset.name
+        if not re.fullmatch(rf"[^\W\d_]\w{{0,{LONGEST_NAME - 1}}}", name):
+            rule = f"has 1 to {LONGEST_NAME} letters, digits and _, and starts with a letter"
+            raise ArgumentError(f'The graphset name "{name}" is not allowed: a name {rule}.')
+        if any(other.name == name and other.id != graphset.id for other in self.graphsets.values()):
+            raise DataError(f'The graphset "{name}" already exists.')
+        return Database({**self.graphsets, graphset.id: graphset}, max(self.next_id, graphset.id + 1))
+
+    def with_graph(self, graphset_id: int, graph: Graph) -> Database:
+        graphset = replace(self.graphsets[graphset_id], graph=graph.tidied())
+        return Database({**self.graphsets, graphset_id: graphset}, self.next_id)
+
+    def without(self, graphset: Graphset) -> Database:
+        return Database({key: kept for key, kept in self.graphsets.items() if key != graphset.id}, self.next_id)

@@ -1,0 +1,95 @@
+"""`Result`: what a statement returned."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Any
+
+import polars as pl
+
+from uql.executor.session import Returned
+from uql.table import Table
+from uql.values.kinds import fields, kind_of
+from uql.values.presenting import compact_json, json_forms
+from uql_engine.errors import ArgumentError, UnknownNameError, unknown_name
+from uql_engine.graph.snapshot import Graph
+
+_ROWS_PER_WRITE = 1 << 18
+
+
+class UnknownItemError(UnknownNameError, KeyError):
+    """A result has no item of that name."""
+
+
+class Result(Mapping[str, Table]):
+    """Maps the name of each returned item to its `Table`. `warnings` and `messages` are for people."""
+
+    def __init__(
+        self, items: Sequence[Returned], graph: Graph, warnings: Sequence[str] = (), messages: Sequence[str] = ()
+    ) -> None:
+        self._items, self._graph = {item.name: item for item in items}, graph
+        self.warnings, self.messages = list(warnings), list(messages)
+
+    def __getitem__(self, name: str) -> Table:
+        if name not in self._items:
+            raise UnknownItemError(unknown_name("item", str(name), self._items, "The result has").message)
+        return Table([self._items[name]], self._graph, self.warnings)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self.tables())) or "\n".join(["no items", *self.warnings])
+
+    def tables(self) -> list[Table]:
+        """One table per stream, with the items that line up row by row."""
+        streams: dict[object, list[Returned]] = {}
+        for item in self._items.values():
+            streams.setdefault(item.stream, []).append(item)
+        return [Table(items, self._graph, self.warnings) for items in streams.values()]
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """Map each item's name to its values, in forms that JSON can hold."""
+        return {name: json_forms(self._graph, item.values, item.carried) for name, item in self._items.items()}
+
+    def to_polars(self) -> pl.DataFrame:
+        """The lone item, or the items of the one stream, as a frame."""
+        return self._only_table().to_polars() if self._items else pl.DataFrame()
+
+    def to_pandas(self) -> Any:
+        return self._only_table().to_pandas()
+
+    def to_arrow(self) -> Any:
+        return self._only_table().to_arrow()
+
+    def write_json(self, file: IO[bytes]) -> None:
+        """Write `to_dict()` on one line."""
+        file.write(b"{")
+        for index, item in enumerate(self._items.values()):
+            file.write(f"{',' if index else ''}{compact_json(item.name)}:[".encode())
+            for start in range(0, len(item.values), _ROWS_PER_WRITE):
+                file.write(b"," if start else b"")
+                file.write(self._json_list(item, item.values.slice(start, _ROWS_PER_WRITE))[1:-1])
+            file.write(b"]")
+        file.write(b"}\n")
+
+    def _json_list(self, item: Returned, values: pl.Series) -> bytes:
+        if isinstance(values.dtype, pl.Struct) and kind_of(values) == "object" and not values.null_count():
+            columns = fields(values)
+            if all(kind_of(column) in ("integer", "double", "text", "boolean") for column in columns.values()):
+                buffer = io.BytesIO()
+                pl.DataFrame(columns).write_json(buffer)
+                return buffer.getvalue()
+        return compact_json(json_forms(self._graph, values, item.carried)).encode()
+
+    def _only_table(self) -> Table:
+        tables = self.tables()
+        if not tables:
+            raise ArgumentError("The statement returned nothing.")
+        if len(tables) > 1:
+            raise ArgumentError(f'The items do not line up as one table. Pick one, as in result["{next(iter(self))}"].')
+        return tables[0]

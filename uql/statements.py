@@ -1,0 +1,90 @@
+"""Takes one statement's text to its result: parse, plan, execute. Plans are kept for statements that come again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import uql_grammar
+from uql.executor.context import Context
+from uql.executor.session import Session
+from uql.planner import plan_statement
+from uql.planner.expressions import missing_parameter
+from uql.planner.scope import Planning
+from uql.planner.steps import Plan
+from uql.result import Result
+from uql.values.source import Source
+from uql.values.terms import NOW
+from uql_engine.errors import LimitError, ParseError
+from uql_engine.graph.snapshot import Graph
+from uql_engine.runtime import Job
+from uql_grammar import ast
+
+LONGEST_STATEMENT = 16 * 2**20  # characters
+_LONGEST_KEPT = 10_000
+_MOST_PLANS = 256
+
+_parse_short = lru_cache(_MOST_PLANS)(uql_grammar.parse)
+
+
+class _Kept(NamedTuple):
+    plan: Plan
+    catalog: tuple[object, ...]  # what the plan's names were checked against
+
+
+class Runner:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._plans: dict[str, _Kept] = {}
+
+    def run(self, text: str, source: Source, parameters: Mapping[str, Any], job: Job) -> Result:
+        session = self._session
+        parameters = {**parameters, NOW: datetime.now(UTC).replace(tzinfo=None)}
+        try:
+            with job:
+                graphset = session.graphset
+                plan = self._plan(text, source, parameters, graphset.graph)
+                with session.write_lock if plan.writes else nullcontext():
+                    if plan.writes and session.graphset is not graphset:  # another thread wrote meanwhile
+                        graphset = session.graphset
+                        plan = self._plan(text, source, parameters, graphset.graph)
+                    context = Context(graphset.graph, source, parameters, job)
+                    items = session.execute(plan, graphset, context)
+        except RecursionError:
+            error = LimitError("The statement, or a value in it, is nested too deeply or has too many clauses.")
+            raise source.at(ast.Span(0, 1), error) from None
+        except MemoryError:
+            raise source.at(ast.Span(0, 1), LimitError("The statement needs more memory than there is.")) from None
+        return Result(items, context.graph, job.warnings, job.messages)
+
+    def _plan(self, text: str, source: Source, parameters: Mapping[str, Any], graph: Graph) -> Plan:
+        catalog = (graph.nodes.schemas, graph.edges.schemas, self._session.registry.installed)
+        kept = self._plans.get(text)
+        if kept and all(old is new for old, new in zip(kept.catalog, catalog, strict=True)):
+            for name, span in kept.plan.parameters.items():
+                if name not in parameters:
+                    raise source.at(span, missing_parameter(name, parameters))
+            if all(repr(value) == repr(parameters[name]) for name, value in kept.plan.fixed.items()):
+                return kept.plan
+        plan = plan_statement(Planning(graph, source, self._session.registry, parameters), parsed(text, source))
+        if len(text) <= _LONGEST_KEPT:
+            if len(self._plans) >= _MOST_PLANS:
+                self._plans.clear()
+            self._plans[text] = _Kept(plan, catalog)
+        return plan
+
+
+def parsed(text: str, source: Source) -> ast.Statement:
+    if len(text) > LONGEST_STATEMENT:
+        advice = "Pass data as a parameter, or load it from a file."
+        raise source.at(
+            ast.Span(0, 1), LimitError(f"A statement has at most {LONGEST_STATEMENT:,} characters. {advice}")
+        )
+    try:
+        return _parse_short(text) if len(text) <= _LONGEST_KEPT else uql_grammar.parse(text)
+    except uql_grammar.GrammarError as error:
+        kind = LimitError if isinstance(error, uql_grammar.NestingError) else ParseError
+        raise source.at(error.span, kind(error.message)) from None
