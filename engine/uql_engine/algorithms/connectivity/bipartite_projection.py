@@ -21,7 +21,7 @@ def _shape(params: Any) -> Shape:
     )
 
 
-@algorithm(_shape, example='{direction: "out", order: "desc", limit: 3}')
+@algorithm(_shape, example='{order: "desc", limit: 3}')
 def bipartite_projection(
     graph: GraphView,
     *,
