@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from uql.planner.steps import Invocation, SchemaName
@@ -9,7 +10,7 @@ from uql_engine.errors import ArgumentError
 from uql_engine.graph.elements import Elements
 from uql_engine.graph.schema import Kind, Schema
 
-_CHECKS = {
+_CHECKS: dict[str, Callable[[Any], bool]] = {
     '"': lambda value: isinstance(value, str),
     "{": lambda value: isinstance(value, dict),
     "@": lambda value: isinstance(value, str) or (isinstance(value, SchemaName) and value.property is None),

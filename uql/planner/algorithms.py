@@ -28,7 +28,7 @@ def plan_algorithm(scope: Scope, chain: Chain, clause: ast.ChainClause, *, stand
     if way and way.name == "write":
         raise planning.error(way, 'write() is a statement of its own, with no alias. Put ";" before what follows.')
     site = site_of(Binder(planning, scope.aliases), chain)
-    shape, name = site.call and site.call.shape, site.algorithm.name
+    shape, name = site.call.shape if site.call else None, site.algorithm.name
     parts: list[Part] = ["results", "second"] if way is None else ["statistics" if way.name == "stats" else "results"]
     if len(clause.aliases) > len(parts):
         raise planning.error(clause.aliases[-1], f'There is nothing for the alias "{clause.aliases[-1].text}" to name.')

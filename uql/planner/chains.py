@@ -122,7 +122,7 @@ def links_of(node: ast.Node) -> tuple[Link, ...]:
     while True:
         length = None
         if isinstance(node, ast.Subscript):
-            node, length = node.target, node.index
+            length, node = node.index, node.target
         if isinstance(node, ast.Call):
             return (Link(node, length), *reversed(links))
         if not isinstance(node, ast.Method):

@@ -53,6 +53,10 @@ class SearchClause:
         self.defines.append(slot.name)
         return slot
 
+    def slot_for(self, alias: ast.Word | None, span: ast.Span, holds: Holds) -> str | None:
+        """What has no alias needs no slot."""
+        return None if alias is None else self.define(alias, span, holds).name
+
     def selector(self, kind: Kind, written: Written, *, has_previous: bool = False) -> Selector:
         binder = replace(self.binder, has_previous=has_previous)
         return selector_of(binder, kind, written.filter, self._pushed(kind, written.alias))
@@ -115,7 +119,7 @@ def plan_template(clause: SearchClause, chain: Chain) -> None:
     def stop(call: ast.Call) -> Stop:
         given = written(chain, call)
         selector = clause.selector("node", given, has_previous=True)
-        return Stop(selector, given.alias and clause.define(given.alias, call.span, NODE).name)
+        return Stop(selector, clause.slot_for(given.alias, call.span, NODE))
 
     hops = hops_of(chain, chain.links)
     stops, legs = [stop(chain.head)], []
@@ -129,7 +133,7 @@ def plan_template(clause: SearchClause, chain: Chain) -> None:
             stops.append(Stop(leg.inner))
         legs.append(leg)
         stops.append(stop(hop.node))
-    path = clause.alias and clause.define(clause.alias, chain.node.span, PATH).name
+    path = clause.slot_for(clause.alias, chain.node.span, PATH)
     walk = Walk(chain.node.span, tuple(stops), tuple(legs), path, limit=limit)
     if chain.flag("no_circle"):
         walk.circles = "dropped" if legs and legs[-1].shortest else "none"
@@ -170,7 +174,7 @@ def leg_of(clause: SearchClause, chain: Chain, hop: Hop, *, has_previous: bool) 
     inner = clause.selector("node", written(chain, hop.inner, may_alias=False), has_previous=has_previous)
     least, most = (1, 1) if hop.length is None else lengths(clause.binder, hop.length, "A step's length")
     shortest = isinstance(hop.length, ast.Range) and hop.length.shortest
-    slot = given.alias and clause.define(given.alias, hop.edge.span, EDGE).name
+    slot = clause.slot_for(given.alias, hop.edge.span, EDGE)
     return Leg(selector, inner, _DIRECTIONS[hop.edge.name], least, most, slot, shortest)
 
 

@@ -76,7 +76,7 @@ def plan_return(
         if not any(_can_sort(table, each, item_streams) for table in tables.values()):
             raise planning.error(key, f"No returned item lines up with {planning.source.quote(key.value.span)}.")
 
-    steps = {}
+    steps: dict[str, Step] = {}
     for table in tables.values():
         usable = {key: each for key, each in keys.items() if _can_sort(table, each, item_streams)}
         step = _plan_table(scope, clause, table, after, usable)

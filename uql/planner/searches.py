@@ -33,14 +33,14 @@ def plan_paths(clause: SearchClause, chain: Chain) -> None:
         if target_call is None:
             clause.stages.append(Check(span, Apply(span, operators.BINARY["<"], (source, found))))
     else:
-        end = Stop(clause.selector("node", target), target.alias and clause.define(target.alias, span, NODE).name)
+        end = Stop(clause.selector("node", target), clause.slot_for(target.alias, span, NODE))
     leg = _leg(clause, chain)
     if shortest:
         depth = chain.required(chain.need("depth"))
         if isinstance(depth, ast.Range) and leg.least != 1:
             raise chain.planning.error(depth, "shortest() needs depth(N) or depth(:N).")
         leg = replace(leg, least=1, shortest=True)
-    path = clause.alias and clause.define(clause.alias, span, PATH).name
+    path = clause.slot_for(clause.alias, span, PATH)
     walk = Walk(span, (Stop(bound_to(source)), end), (leg,), path, limit=limit)
     walk.circles = "none" if shortest else "closed" if chain.flag("no_circle") else "any"
     clause.stages.append(walk)

@@ -142,7 +142,7 @@ class Walk(Stage):
 
     @cached_property
     def own_slots(self) -> frozenset[str]:
-        return frozenset(slot for part in (*self.stops, *self.legs) if (slot := part.slot))
+        return frozenset(filter(None, [*(stop.slot for stop in self.stops), *(leg.slot for leg in self.legs)]))
 
     @cached_property
     def is_one_way(self) -> bool:

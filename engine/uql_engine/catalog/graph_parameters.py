@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -115,7 +116,7 @@ class Weight(Param):
             raise ArgumentError(f'"{given_as}" takes at least one edge property.')
         view = view.weighted(tuple(names), lightest=self.lightest)
         assert view.weights is not None
-        least = view.weights.min(initial=np.inf)
+        least = view.arc_weight_memo("least", partial(view.weights.min, initial=np.inf))
         if (self.ge is not None and least < self.ge) or (self.gt is not None and least <= self.gt):
             edge = view.describe("edge", int(view.weights.argmin()))
             cause = "negative" if least < 0 else "too small"

@@ -65,12 +65,14 @@ def checked(plugin: Any) -> Algorithm:
             f'"{plugin.name}" cannot name an algorithm: use letters, digits and _, starting with a letter.'
         )
 
+    rule: Any = plugin.shape_rule
+
     def shape_of(parameters: Any) -> Shape:
         with contained(f"The plug-in {plugin.name}"):
-            return replace(plugin.shape_rule(parameters))
+            return replace(rule(parameters))
 
     installed = replace(
-        plugin, is_plugin=True, shape_rule=shape_of if callable(plugin.shape_rule) else plugin.shape_rule
+        plugin, is_plugin=True, shape_rule=shape_of if callable(rule) else rule
     )
     with contained(f"The plug-in {plugin.name}"):
         assert installed.parameters  # reading them checks the signature
@@ -83,7 +85,7 @@ class ReadOnlyView(GraphView):
     @classmethod
     def over(cls, view: GraphView) -> GraphView:
         parts = {each.name: getattr(view, each.name) for each in fields(view)}
-        return cls(**parts | {"weights": None if view.weights is None else _frozen(view.weights)})
+        return replace(cls(**parts), weights=None if view.weights is None else _frozen(view.weights))
 
     @property
     def sources(self) -> Indices:

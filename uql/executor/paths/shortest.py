@@ -42,7 +42,7 @@ class _Tree:
             self._levels[depth - 1] = children, edges, parents
             self._sorted.add(depth)
         children, edges, parents = self._levels[depth - 1]
-        first, after = (children.searchsorted(frontier.bound[slot], side) for side in ("left", "right"))  # type: ignore[call-overload]
+        first, after = (children.searchsorted(frontier.bound[slot], side) for side in ("left", "right"))
         for rows, chosen in spans(first, after - first):
             arcs = Arcs(rows, edges[chosen], self.wave.reached.nodes[parents[chosen]])
             yield frontier.extended(arcs, slot == _NEAR).binding(slot, parents[chosen])
@@ -113,8 +113,9 @@ def _two_ways(gate: Gate, starts: Indices, targets: Pairs, move: Move) -> Iterat
         searching = np.zeros((2, len(starts)), np.bool_)
         searching[0, near.wave.groups] = searching[1, far.wave.groups] = True
         searching[:, middles.groups] = False
+        unfinished = searching[0] & searching[1]
         for tree in (near, far):
-            tree.wave.keep(searching.all(axis=0)[tree.wave.groups])
+            tree.wave.keep(unfinished[tree.wave.groups])
 
 
 def _listed(
