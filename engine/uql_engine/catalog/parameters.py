@@ -116,18 +116,18 @@ def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
     for name, declared in list(inspect.signature(function).parameters.items())[1:]:
         if name not in hints:
             raise ArgumentError(f'The parameter "{name}" of {function.__name__} needs a type annotation.')
-        wanted, about = _without_none(hints[name]), Param()
+        wanted, about = without_none(hints[name]), Param()
         if get_origin(wanted) is Annotated:
             wanted, *notes = get_args(wanted)
             about = next((note for note in reversed(notes) if isinstance(note, Param)), about)
-        wanted = about.written_as or _without_none(wanted)
+        wanted = about.written_as or without_none(wanted)
         if not about.written_as and not _describe(wanted):
             raise ArgumentError(f'The parameter "{name}" of {function.__name__} has a type that UQL cannot give.')
         found.append(Parameter(name, wanted, declared.default, about))
     return found
 
 
-def _without_none(hint: Any) -> Any:
+def without_none(hint: Any) -> Any:
     if get_origin(hint) not in (Union, UnionType):
         return hint
     return reduce(operator.or_, (option for option in get_args(hint) if option is not NoneType))

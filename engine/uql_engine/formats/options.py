@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, reduce
-from operator import or_
-from types import NoneType
-from typing import Any, Literal, TypeVar, get_args, get_type_hints
+from functools import cache
+from typing import Any, Literal, TypeVar, get_type_hints
 
-from uql_engine.catalog.parameters import Param, Parameter
+from uql_engine.catalog.parameters import Param, Parameter, without_none
 from uql_engine.errors import ArgumentError, unknown_name
 from uql_engine.formats.dates import check_date_format
 from uql_engine.graph.schema import dtype_of
@@ -101,11 +99,7 @@ def checked(kind: Callable[..., T], given: Mapping[str, Any], call: str, unused:
 def _parameters(kind: type) -> dict[str, Parameter]:
     parameters = {}
     for name, hint in get_type_hints(kind).items():
-        wanted = (
-            reduce(or_, (part for part in get_args(hint) if part is not NoneType))
-            if NoneType in get_args(hint)
-            else hint
-        )
+        wanted = without_none(hint)
         about = _ColumnParam() if wanted in (ColumnName, list[ColumnName]) else Param(ge=0 if wanted is int else None)
         parameters[name] = Parameter(name, wanted, None, about)
     return parameters
