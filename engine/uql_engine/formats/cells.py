@@ -193,8 +193,7 @@ def _convert_lists(cells: pl.Series, member_type: str, spelling: Spelling) -> tu
         values, bad = convert(members, member_type, spelling)
     except AmbiguousCellError as doubt:
         raise AmbiguousCellError(int(lengths.cumsum().searchsorted(doubt.row, "right")), doubt.advice) from None
-    lists = arrays.lists(values, lengths).cast(pl.List(values.dtype))
-    return arrays.null_like(lists, cells), arrays.lists(bad, lengths).list.any()
+    return arrays.null_like(arrays.lists(values, lengths), cells), arrays.lists(bad, lengths).list.any()
 
 
 def _members(text: str | None) -> list[str | None] | None:
