@@ -111,7 +111,7 @@ CASES = [
         ),
         (
             "node2vec",
-            f"{BIASED}, walk_num: {TRAINING_WALKS}, loop_num: 2",
+            f"{BIASED}, walk_num: {TRAINING_WALKS}, loop_num: 2, sub_sample_alpha: 0",
             {"NetworKit": networkit_node2vec},
             predicts_links_as_well,
             TINY,

@@ -45,18 +45,20 @@ def lanczos(multiply: Callable[[Floats], Floats], start: Floats, stopping: Stopp
 def _lanczos_pass(
     multiply: Callable[[Floats], Floats], start: Floats, most_products: int, tolerance: float
 ) -> tuple[Floats, int, bool]:
+    from scipy.linalg import eigh_tridiagonal  # unlike a dense solver, it starts no threads to compete with ours
+
     # The basis is not made orthogonal again: it only drifts once the leading vector has been found.
     basis = [start]
-    projection = np.zeros((most_products + 1, most_products + 1))
+    diagonal, beside = np.zeros((2, most_products))
     for size in range(1, most_products + 1):
         newest = size - 1
         rest = multiply(basis[newest])
         if newest:
-            rest -= projection[newest, newest - 1] * basis[newest - 1]
-        projection[newest, newest] = dot(rest, basis[newest])
-        rest -= projection[newest, newest] * basis[newest]
-        projection[size, newest] = rest_length = math.sqrt(dot(rest, rest))
-        values, vectors = np.linalg.eigh(projection[:size, :size])
+            rest -= beside[newest - 1] * basis[newest - 1]
+        diagonal[newest] = dot(rest, basis[newest])
+        rest -= diagonal[newest] * basis[newest]
+        beside[newest] = rest_length = math.sqrt(dot(rest, rest))
+        values, vectors = eigh_tridiagonal(diagonal[:size], beside[:newest], select="i", select_range=(newest, newest))
         mix = vectors[:, -1] * math.copysign(1, vectors[0, -1])
         # The tolerance is for summed changes, which can be √n times their Euclidean length.
         wanted = max(tolerance / math.sqrt(len(start)), 1e-13)

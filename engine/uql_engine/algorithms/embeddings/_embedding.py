@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.runtime.memory import require_memory
 from uql_engine.arrays import Floats, Mask
 from uql_engine.catalog import Output, Param, Shape
+from uql_engine.runtime.memory import require_memory
 
 Dimension = Annotated[int, Param("The length of each node's vector.", ge=2, le=65_536)]
 
