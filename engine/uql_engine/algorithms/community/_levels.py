@@ -143,7 +143,7 @@ def levels_output(
     """`communities` are numbered without gaps, and `objective` holds the arguments of `modularity_of`."""
     stats = {
         "community_count": label_count(communities),
-        "modularity": modularity_of(graph, communities, **objective),
+        "modularity": lambda: modularity_of(graph, communities, **objective),
         "iterations": levels,
         "converged": converged,
     }

@@ -121,8 +121,8 @@ class Election:
                 break
         labels, count = state[0].ravel(), len(self.labels.values)
         return {
-            "label_count": np.count_nonzero(np.bincount(labels[labels != MISSING])),
-            "modularity": modularity_of(self._graph, nulls_apart(labels[::width], count)),
+            "label_count": lambda: np.count_nonzero(np.bincount(labels[labels != MISSING])),
+            "modularity": lambda: modularity_of(self._graph, nulls_apart(labels[::width], count)),
             "iterations": self._loop_num or rounds,
             "converged": converged,
         }
