@@ -9,9 +9,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from benchmarks.cases.distances import COMMUNITIES, statement
-from benchmarks.harness import MEDIUM, SMALL, TINY, Case
+from benchmarks.harness import MEDIUM, SMALL, Case
 
-SUBGRAPH_NODES = 10_000
+SUBGRAPH_NODES = 1_000
 
 
 def igraph_call(use, *, directed=False):
@@ -215,7 +215,7 @@ CASES = [
         statement("cycles", "max_length: 4"),
         {"igraph": igraph_call(lambda peer: peer.simple_cycles(max=4), directed=True)},
         same_cycles,
-        TINY,
+        SMALL,
         COMMUNITIES,
     ),
     Case(

@@ -79,7 +79,7 @@ def test_bipartite_matches_networkx(tier, sample, two_sided):
 
 
 @given(sample=any_multigraphs(min_nodes=1), data=st.data())
-def test_subgraph_matches_networkx(tier, sample, data):
+def test_subgraph_matches_networkx(sample, data):
     nodes = data.draw(st.lists(st.integers(0, sample.node_count - 1)))
     expected = sorted(uuid for *_, uuid in sample.networkx().subgraph(nodes).edges(keys=True))
     assert run("subgraph", sample, ids=nodes).rows["edge"].to_list() == expected

@@ -7,9 +7,10 @@ from typing import Annotated
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.arrays import NO_INDICES, Indices
+from uql_engine.algorithms._matrix import Matrix
+from uql_engine.algorithms.similarity._shared_neighbors import arcs_of
+from uql_engine.arrays import Indices
 from uql_engine.catalog import ROW, Columns, GraphView, Nodes, Shape, algorithm
-from uql_engine.graph.neighbors import Neighbors
 
 
 @algorithm(Shape({}, per="edge", writes={}), example='{ids: ["Ada", "Ben", "Cy"]}')
@@ -22,5 +23,6 @@ def subgraph(
     """
     inside = np.zeros(graph.node_count, np.bool_)
     inside[ids] = True
-    arcs = Neighbors(graph.topology, None, NO_INDICES, None).arcs(ids, "out")
-    return {ROW: arrays.distinct(arcs.edges[inside.take(arcs.nodes)])}
+    adjacency = graph.adjacency("out")
+    arcs, _ = arcs_of(Matrix.of(graph, "out"), ids)
+    return {ROW: arrays.distinct(adjacency.edges[arcs[inside.take(adjacency.targets[arcs])]])}
