@@ -115,7 +115,7 @@ def _plan_where(scope: Scope, clause: ast.Where, parts: list[ast.Node]) -> None:
         search = SearchClause(replace(scope, aliases=dict(scope.aliases)), None)
         patterns.plan_template(search, chain_of(scope.planning, clause.test))
         search.stages[0].limit = 0 if search.stages[0].limit == 0 else 1
-        step: Search | Filter = Search(clause.span, tuple(search.stages), ())
+        step: Search | Filter = Search(clause.span, tuple(search.stages), (), ordered=True)
     elif parts:
         binder = Binder(scope.planning, scope.aliases)
         step = Filter(clause.span, all_of([binder.bind(part) for part in parts]))
@@ -123,8 +123,6 @@ def _plan_where(scope: Scope, clause: ast.Where, parts: list[ast.Node]) -> None:
         return
     # A condition that reads no alias is about the rows at hand.
     scope.extend(step, also=[scope.current] if scope.current and not scope.streams(step.reads()) else [])
-    if isinstance(step, Search):
-        step.ordered = step in scope.planning.ordered
 
 
 def _import(scope: Scope, side: ast.Side, outer: Mapping[str, Slot]) -> None:

@@ -40,7 +40,7 @@ def count_last_edges(context: Context, frontier: Frontier, move: Move) -> Fronti
         either = follows["out"] | follows["in"]
         usable = follows.get(move.direction, either)
         if (undirected := graph.undirected(edges)) is not None:
-            usable |= either & undirected
+            usable = usable | (either & undirected)
         rows = arrays.indices_of(usable)
         again = Arcs(rows, edges[rows], np.where(follows["out"][rows], ends[rows], starts[rows]))
         times[_passing(context, again, (move,)).origins] -= 1
