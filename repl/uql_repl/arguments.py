@@ -91,7 +91,7 @@ def _existing(path: str) -> str:
 
 
 class _ShowVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
         print(name_and_version())
         parser.exit()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -28,11 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:  # from stdout: a closed pipe, a full disk
         _discard_output()
-        return PIPE_CLOSED
-    except OSError as error:  # such as a full disk behind stdout
-        _discard_output()
+        if error.errno == errno.EPIPE or f"(os error {errno.EPIPE})" in str(error):  # Polars sets no errno
+            return PIPE_CLOSED
         print(f"Error: {error.strerror or error}.", file=sys.stderr)
         return FAILED
 
@@ -44,13 +44,18 @@ def _run(arguments: Arguments) -> int:
 
     messages = Messages()
     try:
-        with uql.connect(arguments.db, threads=arguments.threads, output_dir=arguments.output_dir) as db:
-            session = Session(db, messages, dict(arguments.param), arguments.format, arguments.max_rows)
-            _run_inputs(session, arguments)
+        db = uql.connect(arguments.db, threads=arguments.threads, output_dir=arguments.output_dir)
     except uql.Error as error:
         messages.error(error)
         return FAILED
-    return 0
+    session = Session(db, messages, dict(arguments.param), arguments.format, arguments.max_rows)
+    with db, session.tasks:
+        try:
+            _run_inputs(session, arguments)
+        except uql.Error as error:
+            messages.error(error)
+            return FAILED
+    return FAILED if session.tasks.any_failed and not session.interactive else 0
 
 
 def _run_inputs(session: Session, arguments: Arguments) -> None:

@@ -16,12 +16,12 @@ _QUIET_SECONDS = 0.4  # quicker work shows nothing
 _FRAME_SECONDS = 0.1
 _BAR_WIDTH = 24
 _CLEAR_LINE = "\r\x1b[K"
-_UNICODE = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "█░"
-_ASCII = "|/-\\", "#."
+_UNICODE = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "█", "░"
+_ASCII = "|/-\\", "#", "."
 
 
 def progress_line(progress: uql.Progress, seconds: float, *, unicode: bool = True) -> str:
-    spinner, (full, empty) = _UNICODE if unicode else _ASCII
+    spinner, full, empty = _UNICODE if unicode else _ASCII
     parts = [f"{spinner[int(seconds / _FRAME_SECONDS) % len(spinner)]} {visible(progress.stage)}"]
     if progress.total:
         share = min(max(progress.done / progress.total, 0), 1)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import uql
 from uql_repl.arguments import DEFAULT_MAX_ROWS
 from uql_repl.progress import ProgressDisplay
+from uql_repl.tasks import Tasks
 from uql_repl.terminal import Messages, binary_stdout, duration, takes_colour
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Session:
     def __post_init__(self) -> None:
         self._progress = ProgressDisplay(self.db)
         self._has_printed = False
+        self.tasks = Tasks(self.db, self.messages)
 
     @property
     def console(self) -> Console:
@@ -37,6 +39,10 @@ class Session:
         from uql_repl.tables import make_console
 
         return make_console(colour=self.interactive and takes_colour(sys.stdout))
+
+    def become_interactive(self) -> None:
+        self.interactive = self.timing = True
+        self.messages.colour = takes_colour(sys.stderr)
 
     def run_text(self, text: str, file: str | None = None) -> None:
         self._print_each(self.db.run_script(text, self.parameters, file=file))
@@ -73,6 +79,7 @@ class Session:
                 result = next(results, None)
             if result is None:
                 return
+            self.tasks.watch(result)
             self._print(result, duration(time.perf_counter() - start) if self.timing else "")
 
     def _print(self, result: uql.Result, took: str) -> None:

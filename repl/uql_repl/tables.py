@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import math
 import re
 import sys
@@ -43,7 +44,7 @@ class Column(NamedTuple):
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # rich would exit at once, with the status of a failed statement
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")  # rich would exit with the status of a failed statement
 
 
 def make_console(*, colour: bool) -> Console:
@@ -64,7 +65,7 @@ def print_table(console: Console, table: uql.Table, *, max_rows: int, advice: st
     count = len(table)
     shown = count if count <= max_rows else min(max_rows, 2 * _END_ROWS)
     first = count if shown == count else math.ceil(shown / 2)
-    columns = _columns(table, [table] if shown == count else [table.head(first), table.tail(shown - first)])
+    columns = _columns([table] if shown == count else [table.head(first), table.tail(shown - first)])
     fitting = _fitting(columns, console.width)
     notes = [counted(count, "row") + (f" ({shown} shown; {advice})" if shown < count else "")]
     if count == 1 and len(columns) > 1 and _total_width([column.width for column in columns]) > console.width:
@@ -90,12 +91,12 @@ def rounded(number: str) -> str:
     return f"{whole}.{fraction.rstrip('0') or '0'}"
 
 
-def _columns(table: uql.Table, parts: Sequence[uql.Table]) -> list[Column]:
+def _columns(parts: Sequence[uql.Table]) -> list[Column]:
     frames = [part.text_frame() for part in parts]
-    numeric = table.numeric_columns
+    numeric = set.intersection(*(part.numeric_columns for part in parts if len(part) or part is parts[0]))
     columns = []
-    for position, name in enumerate(table.columns):
-        cells = [cell for frame in frames for cell in frame.to_series(position)]
+    for name in dict.fromkeys(name for frame in frames for name in frame.columns):  # schemas differ in their properties
+        cells = [cell for frame in frames for cell in frame.get_column(name, default=[None] * len(frame))]
         cells = _aligned(cells) if name in numeric else [cell and visible(cell) for cell in cells]
         columns.append(Column(visible(name), cells, name in numeric))
     return columns
