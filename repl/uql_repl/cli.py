@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from uql_repl.arguments import STDIN, Arguments, is_script, parse_arguments
+from uql_repl.terminal import Messages, say_interrupted
 
 if TYPE_CHECKING:
     from uql_repl.session import Session
@@ -27,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(arguments)
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+        say_interrupted()
         return INTERRUPTED
     except OSError as error:  # from stdout: a closed pipe, a full disk
         _discard_output()
@@ -40,7 +41,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: Arguments) -> int:
     import uql
     from uql_repl.session import Session
-    from uql_repl.terminal import Messages
 
     messages = Messages()
     try:

@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uql
-from uql_repl.terminal import takes_escapes, visible
+from uql_repl.terminal import CLEAR_LINE, takes_escapes, visible
 
 _QUIET_SECONDS = 0.4  # quicker work shows nothing
 _FRAME_SECONDS = 0.1
 _BAR_WIDTH = 24
-_CLEAR_LINE = "\r\x1b[K"
 _UNICODE = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "█", "░"
 _ASCII = "|/-\\", "#", "."
 
@@ -66,6 +65,6 @@ class ProgressDisplay:
         while not finished.is_set():
             width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
             line = progress_line(self._latest, time.monotonic() - start, unicode=unicode)
-            print(_CLEAR_LINE + line[: width - 3], end="", file=sys.stderr, flush=True)  # leaves room for "^C"
+            print(CLEAR_LINE + line[: width - 3], end="", file=sys.stderr, flush=True)  # leaves room for "^C"
             finished.wait(_FRAME_SECONDS)
-        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+        print(CLEAR_LINE, end="", file=sys.stderr, flush=True)

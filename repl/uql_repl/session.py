@@ -98,7 +98,8 @@ class Session:
 
     def _print_items(self, result: uql.Result, took: str) -> None:
         if self.format == "json":
-            result.write_json(binary_stdout())
+            with binary_stdout() as file:
+                result.write_json(file)
             return
         tables = result.tables()
         for table in tables:
@@ -106,7 +107,8 @@ class Session:
                 print(flush=True)
             self._has_printed = True
             if self.format == "csv":
-                table.write_csv(binary_stdout())
+                with binary_stdout() as file:
+                    table.write_csv(file)
             else:
                 self._print_table(table, took if table is tables[-1] else "")
 

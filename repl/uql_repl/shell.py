@@ -25,7 +25,7 @@ from uql_repl.editing import key_bindings, key_hint
 from uql_repl.highlighting import COLOURS, Highlighter
 from uql_repl.history import open_history
 from uql_repl.session import Session
-from uql_repl.terminal import visible
+from uql_repl.terminal import say_interrupted, visible
 from uql_repl.tokens import LONGEST_ANALYSED
 
 _TASK_POLL_SECONDS = 0.5
@@ -98,7 +98,7 @@ class Shell:
         except uql.Error as error:
             messages.error(error)
         except KeyboardInterrupt:
-            messages.say("\nInterrupted.")
+            say_interrupted()
         except (EOFError, BrokenPipeError):
             raise
         except Exception:  # a graph in memory must outlive a fault in uql or in a plug-in

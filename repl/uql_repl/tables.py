@@ -6,16 +6,18 @@ import errno
 import math
 import re
 import sys
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
 
-from rich import box
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table as Grid
+from rich.style import Style
 from rich.text import Text
 
 import uql
+from uql_repl.grid import DIM, Cell, Grid
 from uql_repl.terminal import counted, visible
 
 _END_ROWS = 10  # shown at each end of a long result
@@ -25,16 +27,19 @@ _NARROWEST = 16  # text is not wrapped into less than this
 _MOST_LINES = 4  # of a cell, where there are several rows
 _RULE_WIDTH = 3  # a column's rule and padding
 _UNLIMITED = 1 << 30
+_HEADING = Style(bold=True, color="cyan")
+_NULL = Cell("null", Style(dim=True, italic=True))
 
 
-class Column(NamedTuple):
+@dataclass(frozen=True)
+class Column:
     name: str
     cells: list[str | None]
     numeric: bool
 
-    @property
+    @cached_property
     def width(self) -> int:
-        return max(cell_len("null" if text is None else text) for text in (self.name, *self.cells))
+        return max(cell_len(_NULL.text if text is None else text) for text in (self.name, *self.cells))
 
     @property
     def least_width(self) -> int:
@@ -69,9 +74,9 @@ def print_table(console: Console, table: uql.Table, *, max_rows: int, advice: st
     fitting = _fitting(columns, console.width)
     notes = [counted(count, "row") + (f" ({shown} shown; {advice})" if shown < count else "")]
     if count == 1 and len(columns) > 1 and _total_width([column.width for column in columns]) > console.width:
-        console.print(_record(columns))
+        _print_record(console, columns)
     elif columns:
-        console.print(_grid(fitting, console.width, gap_at=first if shown < count else None))
+        _print_rows(console, fitting, gap_at=first if shown < count else None)
         if hidden := columns[len(fitting) :]:
             names = _shortened(", ".join(column.name for column in hidden), 60)
             notes.append(f"no room for {counted(len(hidden), 'column')}: {names}")
@@ -103,15 +108,11 @@ def _columns(parts: Sequence[uql.Table]) -> list[Column]:
 
 
 def _aligned(numbers: list[str | None]) -> list[str | None]:
-    """Pad with zeros, so that the decimal points line up when the column is set to the right."""
-    numbers = [number and rounded(number) for number in numbers]
-    decimals = {number: len(number.partition(".")[2]) for number in numbers if number and _is_decimal(number)}
-    most = max(decimals.values(), default=0)
-    return [number and number + "0" * (most - decimals.get(number, most)) for number in numbers]
-
-
-def _is_decimal(number: str) -> bool:
-    return "." in number and "e" not in number
+    """Give the doubles of a column equally many decimals, so that their points line up."""
+    short = {number: rounded(number) for number in numbers if number}
+    fixed = {number for number, text in short.items() if "." in text and "e" not in text}
+    decimals = max((len(short[number].partition(".")[2]) for number in fixed), default=0)
+    return [number and (f"{Decimal(number):.{decimals}f}" if number in fixed else short[number]) for number in numbers]
 
 
 def _total_width(widths: Sequence[int]) -> int:
@@ -132,7 +133,9 @@ def _widths(columns: list[Column], width: int) -> list[int]:
     """Share the spare room out evenly among the columns that need more than their least."""
     widths = [column.least_width for column in columns]
     wanted = [column.width - least for column, least in zip(columns, widths, strict=True)]
-    spare = max(width - _total_width(widths), 0)
+    spare = width - _total_width(widths)
+    if spare < 0:  # on a very narrow terminal even the least is too much
+        return [max((width - _total_width([0] * len(columns))) // len(columns), 2)] * len(columns)
     for served, position in enumerate(sorted(range(len(columns)), key=wanted.__getitem__)):
         extra = min(wanted[position], spare // (len(columns) - served))
         widths[position] += extra
@@ -140,32 +143,30 @@ def _widths(columns: list[Column], width: int) -> list[int]:
     return widths
 
 
-def _grid(columns: list[Column], width: int, gap_at: int | None) -> Grid:
-    grid = Grid(box=box.ROUNDED, border_style="dim", header_style="bold cyan")
-    widths = _widths(columns, width)
-    for column, room in zip(columns, widths, strict=True):
-        grid.add_column(Text(column.name), justify="right" if column.numeric else "left", width=room, overflow="fold")
+def _print_rows(console: Console, columns: list[Column], gap_at: int | None) -> None:
+    grid = Grid(console, _widths(columns, console.width), [column.numeric for column in columns])
     rows = list(zip(*(column.cells for column in columns), strict=True))
-    for position, row in enumerate(rows, 1):
-        lines = _MOST_LINES if len(rows) > 1 else _UNLIMITED
-        grid.add_row(*(_cell(text, room * lines) for text, room in zip(row, widths, strict=True)))
-        if position == gap_at:
-            grid.add_row(*["…"] * len(columns), style="dim")
-    return grid
+    rooms = [width * _MOST_LINES if len(rows) > 1 else _UNLIMITED for width in grid.widths]
+
+    def body() -> Iterator[list[Cell]]:
+        for position, row in enumerate(rows, 1):
+            yield [_cell(text, room) for text, room in zip(row, rooms, strict=True)]
+            if position == gap_at:
+                yield [Cell("…", DIM)] * len(columns)
+
+    grid.print(body(), header=[Cell(column.name, _HEADING) for column in columns])
 
 
-def _record(columns: list[Column]) -> Grid:
+def _print_record(console: Console, columns: list[Column]) -> None:
     """Turn one wide row on its side."""
-    grid = Grid(box=box.ROUNDED, border_style="dim", show_header=False)
-    grid.add_column(style="bold cyan", overflow="fold")
-    grid.add_column(overflow="fold")
-    for column in columns:
-        grid.add_row(Text(column.name), _cell(column.cells[0], _UNLIMITED))
-    return grid
+    names = Column("", [column.name for column in columns], numeric=False)
+    values = Column("", [column.cells[0] for column in columns], numeric=False)
+    grid = Grid(console, _widths([names, values], console.width), [False, False])
+    grid.print([Cell(column.name, _HEADING), _cell(column.cells[0], _UNLIMITED)] for column in columns)
 
 
-def _cell(text: str | None, room: int) -> Text:
-    return Text("null", "dim italic") if text is None else Text(_shortened(text, room))
+def _cell(text: str | None, room: int) -> Cell:
+    return _NULL if text is None else Cell(_shortened(text, room))
 
 
 def _shortened(text: str, most: int) -> str:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 import re
 import sys
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 if TYPE_CHECKING:
     import uql
+
+CLEAR_LINE = "\r\x1b[K"
 
 # Control characters, line separators, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -46,21 +49,22 @@ def takes_colour(stream: TextIO) -> bool:
     return takes_escapes(stream) and not os.environ.get("NO_COLOR")
 
 
-def binary_stdout() -> BinaryIO:
-    """Return where CSV and JSON go: unchanged to a file or a pipe, and made harmless to a terminal."""
-    return cast(BinaryIO, _VisibleStdout()) if sys.stdout.isatty() else sys.stdout.buffer
+@contextmanager
+def binary_stdout() -> Iterator[BinaryIO]:
+    """Give the place for CSV and JSON: they go unchanged to a file or a pipe, and are made harmless to a terminal."""
+    if not sys.stdout.isatty():
+        yield sys.stdout.buffer
+        return
+    yield (held := io.BytesIO())
+    held.seek(0)
+    with io.TextIOWrapper(held, "utf-8", "replace", newline="") as text:
+        while piece := text.read(1 << 14):  # in pieces, so that Ctrl-C is heard
+            sys.stdout.write(visible(piece, keep="\n"))
 
 
-class _VisibleStdout(io.RawIOBase):
-    def __init__(self) -> None:
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        sys.stdout.write(visible(self._decoder.decode(data), keep="\n"))
-        return len(data)
+def say_interrupted() -> None:
+    """Take the place of the "^C" that a terminal has echoed."""
+    print(f"{CLEAR_LINE if takes_escapes(sys.stderr) else ''}Interrupted.", file=sys.stderr)
 
 
 class Messages:

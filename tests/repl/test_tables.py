@@ -37,6 +37,10 @@ def test_items_of_one_stream_share_a_table_and_numbers_line_up(db):
     )
 
 
+def test_the_digits_that_line_a_column_up_are_true(db):
+    assert rows_of(drawn(db, "uncollect [2 / 3, 2 / 300] as x return x"))[1:] == [["0.66666667"], ["0.00666667"]]
+
+
 def test_independent_items_get_a_table_each(db):
     text = drawn(db, "uncollect [1, 2] as a uncollect [3] as b return a, b")
     assert rows_of(text) == [["a"], ["1"], ["2"], ["b"], ["3"]]
@@ -102,12 +106,12 @@ def test_long_text_wraps_and_is_cut_but_numbers_stay_whole(db):
     assert text.count("…") == 2 and "246913578024690" in text
 
 
-@given(st.lists(st.text(max_size=60), min_size=1, max_size=6), st.integers(24, 100))
-def test_a_table_is_never_wider_than_the_terminal(db, texts, width):
+@given(st.lists(st.text(max_size=60), min_size=1, max_size=6), st.integers(12, 100), st.sampled_from([1, 2]))
+def test_a_table_is_never_wider_than_the_terminal(db, texts, width, rows):
     items = ", ".join(f"[$v{number}, null] as c{number}" for number in range(len(texts)))
     names = ", ".join(f"c{number}" for number in range(len(texts)))
     values = {f"v{number}": text for number, text in enumerate(texts)}
-    text = drawn(db, f"uncollect {items} return {names}", values, width=width)
+    text = drawn(db, f"uncollect {items} return {names} limit {rows}", values, width=width)
     assert max(map(cell_len, text.split("\n"))) <= width
     assert visible(text, keep="\n") == text
 
