@@ -5,7 +5,9 @@ db.load_edges("follows.csv")
 print(db.algo.page_rank().top_k(5))
 """
 
-from uql.connection import Connection, Warning, connect
+from uql.base_connection import Warning
+from uql.connecting import connect
+from uql.connection import Connection
 from uql.result import Result
 from uql.table import Table
 from uql_engine.catalog import (

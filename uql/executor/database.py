@@ -1,14 +1,17 @@
-"""One immutable state of a whole database: its graphsets."""
+"""One immutable state of a whole database: its graphsets, and the records of its tasks."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from uql_engine.errors import ArgumentError, DataError, unknown_name
 from uql_engine.graph.schema import DEFAULT, LONGEST_NAME
 from uql_engine.graph.snapshot import Graph
+
+MOST_TASK_RECORDS = 1000
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Graphset:
 class Database:
     graphsets: Mapping[int, Graphset] = field(default_factory=lambda: {0: Graphset(0, DEFAULT)})
     next_id: int = 1
+    tasks: Mapping[int, dict[str, Any]] = field(default_factory=dict)  # rows, by id
+    next_task: int = 1
 
     def named(self, name: str) -> Graphset:
         for graphset in self.graphsets.values():
@@ -49,11 +54,22 @@ class Database:
             raise ArgumentError(f'The graphset name "{name}" is not allowed: a name {rule}.')
         if any(other.name == name and other.id != graphset.id for other in self.graphsets.values()):
             raise DataError(f'The graphset "{name}" already exists.')
-        return Database({**self.graphsets, graphset.id: graphset}, max(self.next_id, graphset.id + 1))
+        graphsets = {**self.graphsets, graphset.id: graphset}
+        return replace(self, graphsets=graphsets, next_id=max(self.next_id, graphset.id + 1))
 
     def with_graph(self, graphset_id: int, graph: Graph) -> Database:
         graphset = replace(self.graphsets[graphset_id], graph=graph.tidied())
-        return Database({**self.graphsets, graphset_id: graphset}, self.next_id)
+        return replace(self, graphsets={**self.graphsets, graphset_id: graphset})
 
     def without(self, graphset: Graphset) -> Database:
-        return Database({key: kept for key, kept in self.graphsets.items() if key != graphset.id}, self.next_id)
+        return replace(self, graphsets={key: kept for key, kept in self.graphsets.items() if key != graphset.id})
+
+    def with_tasks(self, tasks: Mapping[int, dict[str, Any]]) -> Database:
+        return replace(self, tasks=tasks)
+
+    def with_task(self, row: dict[str, Any]) -> Database:
+        """Add or replace a task's row. Past the limit, the oldest is forgotten."""
+        tasks = {**self.tasks, row["id"]: row}
+        if len(tasks) > MOST_TASK_RECORDS:
+            del tasks[min(tasks.keys() - {row["id"]})]
+        return replace(self, tasks=tasks, next_task=max(self.next_task, row["id"] + 1))

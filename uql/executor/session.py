@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import threading
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -16,20 +14,18 @@ from uql.executor.chunks import held
 from uql.executor.context import Context
 from uql.executor.database import Database, Graphset
 from uql.executor.definitions import define
+from uql.executor.ledger import Ledger
 from uql.executor.listings import listing
 from uql.executor.streams import Profile, run_block
 from uql.executor.tasks import TaskBook
-from uql.planner.steps import Block, Command, Plan, Task
+from uql.planner.steps import Block, Command, Plan
 from uql.values.convert import concat, from_python, from_user
 from uql.values.presenting import BARE, Carried
 from uql_engine import arrays
 from uql_engine.catalog.registry import Registry
 from uql_engine.catalog.run import Run
-from uql_engine.catalog.writeback import PropertyValues
-from uql_engine.errors import DataError
 from uql_engine.formats.writing import OutputFolder
 from uql_engine.graph.snapshot import Graph
-from uql_engine.runtime import Job
 
 
 class Returned(NamedTuple):
@@ -42,26 +38,50 @@ class Returned(NamedTuple):
     run: Run | None = None
 
 
-@dataclass
 class Session:
-    folder: OutputFolder
-    database: Database = field(default_factory=Database)
-    registry: Registry = field(default_factory=Registry)
-    tasks: TaskBook = field(default_factory=TaskBook)
-    graphset_id: int = 0
-    write_lock: threading.RLock = field(default_factory=threading.RLock)  # readers need none
+    def __init__(self, folder: OutputFolder, ledger: Ledger | None = None) -> None:
+        self.folder, self.ledger = folder, ledger or Ledger()
+        self.registry = Registry()
+        self.tasks = TaskBook(self.ledger, folder)
+        self.write_lock = self.ledger.write_lock
+        self.graphset_id = 0
+
+    @property
+    def database(self) -> Database:
+        return self.ledger.current
 
     @property
     def graphset(self) -> Graphset:
-        graphsets = self.database.graphsets
+        graphsets = self.ledger.current.graphsets
         return graphsets.get(self.graphset_id, graphsets[0])
 
     def commit(self, graphset_id: int, graph: Graph) -> None:
-        self.database = self.database.with_graph(graphset_id, graph)
+        self.ledger.publish(self.database.with_graph(graphset_id, graph))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.write_lock:
+            in_use = self.graphset_id
+            try:
+                with self.ledger.transaction():
+                    yield
+            finally:
+                if self.graphset_id >= self.database.next_id:  # its creation was undone, so its id will come again
+                    self.graphset_id = in_use
+
+    def close(self) -> None:
+        """Wait for the tasks. If that is interrupted, stop them."""
+        try:
+            self.tasks.wait()
+        finally:
+            self.tasks.stop_all()
+            self.ledger.close()
 
     def execute(self, plan: Plan, graphset: Graphset, context: Context) -> list[Returned]:
         """If the plan writes, the caller holds the write lock, and has since it read `graphset`."""
         body, source = plan.body, context.source
+        if plan.writes:
+            self.ledger.require_writable()
         if plan.mode == "explain":
             steps = body.steps if isinstance(body, Block) else [body]
             return _rows({"_explain": [{"step": step.describe(source)} for step in steps]})
@@ -82,7 +102,7 @@ class Session:
                 items = (
                     self._command(body, graphset, context)
                     if isinstance(body, Command)
-                    else self._task(body, graphset, context)
+                    else {"_task": [self.tasks.start(body, graphset, context)]}
                 )
             returned, seconds = _rows(items), time.perf_counter() - started
             rows = [{"step": body.describe(source), "rows": sum(map(len, items.values())), "seconds": seconds}]
@@ -93,52 +113,21 @@ class Session:
         if command.verb == "show":
             for method in command.methods:
                 if method.name == "task":
-                    items["_task"] = [record.row() for record in self.tasks.selected(method)]
+                    items["_task"] = self.tasks.rows(method)
                 else:
                     items |= listing(method, self.database, graphset.graph, self.registry)
         elif command.verb in ("stop", "clear"):
-            for method in command.methods:
-                self.tasks.stop_or_clear(command.verb, method)
+            self.tasks.stop_or_clear(command.verb, command.methods)
         elif command.verb == "load":
             graph, items["_load"] = transfers.load(command, graphset.graph, self.folder)
             self.commit(graphset.id, graph)
         elif command.verb == "export":
             items["_export"] = transfers.export(command, graphset.graph, self.folder)
         else:
-            self.database = define(command, self.database, graphset.id, context.source)
+            self.ledger.publish(define(command, self.database, graphset.id, context.source))
             if graphset.id not in self.database.graphsets:
                 context.job.warn(f'The graphset in use, "{graphset.name}", was dropped. Now "default" is in use.')
         return items
-
-    def _task(self, task: Task, graphset: Graphset, context: Context) -> dict[str, list[dict[str, Any]]]:
-        store = partial(self._store, graphset)
-        if not task.background:
-            record = self.tasks.open(task, context.job)
-            record.run(context, self.folder, store)
-            return {"_task": [record.row()]}
-        job = Job(context.job.threads)
-        record = self.tasks.open(task, job)
-
-        def run() -> None:
-            with job:
-                record.run(replace(context, job=job), self.folder, store)
-
-        record.thread = threading.Thread(target=run, name=f"uql task {record.id}")
-        row = record.row()
-        record.thread.start()
-        return {"_task": [row]}
-
-    def _store(self, graphset: Graphset, written: list[PropertyValues]) -> list[str]:
-        """Put results on the graph as it is now, which other statements may have changed since the task began."""
-        with self.write_lock:
-            if graphset.id not in self.database.graphsets:
-                raise DataError(f'The graphset "{graphset.name}" was dropped before the task could write to it.')
-            graph, skipped = self.database.graphsets[graphset.id].graph, []
-            for values in written:
-                graph, notes = values.stored_in(graph)
-                skipped += notes
-            self.commit(graphset.id, graph)
-        return skipped
 
 
 def _query(block: Block, context: Context, profile: Profile | None) -> list[Returned]:

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from uql.executor.arguments import arguments
 from uql.planner.steps import Command, Invocation
-from uql_engine.errors import ArgumentError
+from uql_engine.errors import ArgumentError, FileError
 from uql_engine.formats.writing import OutputFolder
 from uql_engine.graph.snapshot import Graph
 from uql_engine.runtime import current_job
+
+
+class NoFiles(OutputFolder):
+    """The folder of a connection whose statements may neither read nor write files."""
+
+    def target(self, name: str, *, overwrite: bool = False) -> Path:
+        raise _no_files()
 
 
 def loaded(graph: Graph, folder: OutputFolder, what: str, *source: Any) -> tuple[Graph, Any]:
@@ -23,6 +31,8 @@ def loaded(graph: Graph, folder: OutputFolder, what: str, *source: Any) -> tuple
 
 
 def load(command: Command, graph: Graph, folder: OutputFolder) -> tuple[Graph, list[dict[str, Any]]]:
+    if isinstance(folder, NoFiles):
+        raise _no_files()
     schema, rows = None, []
     if command.methods[-1].name == "into":
         raise ArgumentError("load() needs .nodes(), .edges() or .graph() after into().")
@@ -44,6 +54,10 @@ def export(command: Command, graph: Graph, folder: OutputFolder) -> list[dict[st
     method = command.methods[0]
     name, options = arguments(method, '"file"', "{options}?")
     return [exporting.export(graph, method.name, name, folder, options or {})]  # type: ignore[arg-type]
+
+
+def _no_files() -> FileError:
+    return FileError("Statements cannot read or write files: the connection was opened with files=False.")
 
 
 def _files(method: Invocation) -> Any:

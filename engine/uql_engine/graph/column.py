@@ -37,8 +37,20 @@ class Layer:
             return cls.of(positions[last], take(values, order[last]))
         return cls(values, 0, positions)
 
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    @property
+    def dtype(self) -> pl.DataType:
+        return self.values.dtype
+
+    def at(self, rows: Indices) -> pl.Series:
+        """Gather rows; one past the end gives null."""
+        return take(self.values, rows)
+
     def covered(self) -> Indices:
-        return indices(self.start, self.start + len(self.values)) if self.positions is None else self.positions
+        return indices(self.start, self.start + self.size) if self.positions is None else self.positions
 
     def slots(self, positions: Indices) -> Indices:
         """Return each position's row in `values`; for one not covered, something past the end."""
@@ -46,8 +58,8 @@ class Layer:
             return slots_in(self.positions, positions)
         return positions - np.uint32(self.start) if self.start else positions
 
-    def under(self, newer: Layer) -> Layer:
-        """Merge with a layer that overrides this one."""
+    def under(self, newer: Layer, *, is_base: bool = False) -> Layer:
+        """Merge with a layer that overrides this one. Only a base may fill its gaps: a null hides what is below."""
         if not len(newer.values) or not len(self.values):
             return self if len(self.values) else newer
         both = pl.concat([self.values, newer.values], rechunk=True)
@@ -55,7 +67,7 @@ class Layer:
             return Layer(both, self.start)
         old, new = self.covered(), newer.covered()
         first, last = int(min(old[0], new[0])), int(max(old[-1], new[-1]))
-        dense = len(both) >= _SPARSE_BELOW * (last - first + 1)
+        dense = is_base and len(both) >= _SPARSE_BELOW * (last - first + 1)
         merged = Layer(both, first) if dense else Layer(both, 0, distinct(np.concatenate((old, new))))
         rows = np.full(last - first + 1 if merged.positions is None else len(merged.positions), MISSING, np.uint32)
         rows[merged.slots(old)] = indices(0, len(old))
@@ -70,7 +82,12 @@ class Layer:
 
     def find(self, keys: pl.Series) -> Indices:
         """Return the last position that holds each key, or MISSING."""
-        if len(keys) <= 16 + len(self.values) // _ROWS_PER_PROBE:
+        is_few = len(keys) <= 16 + self.size // _ROWS_PER_PROBE
+        if is_few and len(keys) > 16 and keys.dtype == pl.Int64 and not keys.null_count():
+            stored, probes = self.values.to_numpy(), keys.to_numpy()
+            rows = self.order[self._ascending.searchsorted(probes, "right") - 1].astype(np.int64)
+            rows[stored[rows] != probes] = -1
+        elif is_few:
             rows = np.array([self._search(key) for key in keys.to_list()], np.int64)
         else:
             wanted = keys.alias("key").to_frame().with_row_index("probe")
@@ -79,6 +96,15 @@ class Layer:
             np.maximum.at(rows, pairs["probe"].to_numpy(), pairs["row"].to_numpy().astype(np.int64))
         found = rows + self.start if self.positions is None else np.append(self.positions, MISSING)[rows]
         return np.where(rows < 0, MISSING, found).astype(np.uint32)
+
+    @cached_property
+    def _ascending(self) -> Array:
+        return self.values.to_numpy()[self.order]
+
+    def find_one(self, key: Any) -> int:
+        if (row := self._search(key)) < 0:
+            return MISSING
+        return row + self.start if self.positions is None else int(self.positions[row])
 
     def _search(self, key: Any) -> int:
         if key is None or not len(self.values):
@@ -94,6 +120,8 @@ class Column:
 
     base: Layer
     recent: Layer | None = None
+    # The recent layer before the last write, and that write: all that storage has to add to what it holds.
+    last_write: tuple[Layer | None, Layer] | None = None
 
     @classmethod
     def of(cls, values: pl.Series) -> Self:
@@ -105,21 +133,21 @@ class Column:
 
     @property
     def dtype(self) -> pl.DataType:
-        return self.base.values.dtype
+        return self.base.dtype
 
     @property
     def layers(self) -> tuple[Layer, ...]:
         return (self.base,) if self.recent is None else (self.base, self.recent)
 
     def take(self, positions: Indices) -> pl.Series:
-        values = take(self.base.values, self.base.slots(positions))
+        values = self.base.at(self.base.slots(positions))
         if self.recent is None:
             return values
         slots = self.recent.slots(positions)
-        overridden = slots < len(self.recent.values)
+        overridden = slots < self.recent.size
         if not overridden.any():
             return values
-        return take(self.recent.values, slots).zip_with(pl.Series(overridden), values)
+        return self.recent.at(slots).zip_with(pl.Series(overridden), values)
 
     def with_values(self, positions: Indices, values: pl.Series) -> Column:
         if not len(positions):
@@ -127,9 +155,9 @@ class Column:
         written = Layer.of(positions, values)
         recent = written if self.recent is None else self.recent.under(written)
         # A write costs the size of the recent layer and a merge that of the base: a square root balances them.
-        if len(recent.values) <= 4 * isqrt(len(self.base.values)) < len(self.base.values) // 4:
-            return Column(self.base, recent)
-        return Column(self.base.under(recent))
+        if recent.size <= 4 * isqrt(self.base.size) < self.base.size // 4:
+            return Column(self.base, recent, (self.recent, written))
+        return Column(self.base.under(recent, is_base=True))
 
     def find(self, keys: pl.Series) -> Indices:
         """Return the last position that holds each key, or MISSING. For columns that are only appended to."""
@@ -139,12 +167,17 @@ class Column:
         newer = self.recent.find(keys)
         return np.where(newer == MISSING, found, newer)
 
+    def find_one(self, key: Any) -> int:
+        found = MISSING if self.recent is None else self.recent.find_one(key)
+        return self.base.find_one(key) if found == MISSING else found
+
     def cast(self, dtype: pl.DataType | type[pl.DataType]) -> Column:
-        return Column(*(replace(layer, values=layer.values.cast(dtype)) for layer in self.layers))
+        base, *recent = (Layer(layer.values.cast(dtype), layer.start, layer.positions) for layer in self.layers)
+        return Column(base, recent[0] if recent else None)
 
     def renumbered(self, new_positions: Indices) -> Column:
         """Move each value to the new position of its old one, and drop it where that is MISSING."""
-        merged = self.base if self.recent is None else self.base.under(self.recent)
+        merged = self.base if self.recent is None else self.base.under(self.recent, is_base=True)
         moved = new_positions[merged.covered()]
         kept = moved != MISSING
         return Column(Layer.of(moved[kept], merged.values.filter(pl.Series(kept))))
@@ -160,6 +193,11 @@ class Growable:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def starts_with(self, other: Growable) -> bool:
+        if len(other) > len(self):
+            return False
+        return self._unclaimed is other._unclaimed or np.array_equal(self.values[: len(other)], other.values)
 
     def extended(self, more: Array) -> Growable:
         old, new = len(self.values), len(self.values) + len(more)

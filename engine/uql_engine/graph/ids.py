@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +10,8 @@ import polars as pl
 
 from uql_engine.arrays import Indices, keep_where
 from uql_engine.graph.column import Column
+
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")
 
 
 def as_integers(ids: pl.Series) -> pl.Series:
@@ -27,7 +30,7 @@ class NodeIds:
     column: Column = field(default_factory=lambda: Column.empty(pl.Int64))
 
     def text(self, positions: Indices) -> pl.Series:
-        if len(positions) * 4 < len(self.column.base.values):
+        if len(positions) * 4 < self.column.base.size:
             return self.column.take(positions).cast(pl.String)
         return self._text_column.take(positions)
 
@@ -38,6 +41,15 @@ class NodeIds:
     def find(self, ids: pl.Series) -> Indices:
         """Return the last position that was given each id, or MISSING."""
         return self.column.find(as_integers(ids) if self.column.dtype == pl.Int64 else ids.cast(pl.String))
+
+    def find_one(self, text: str) -> int:
+        if not self._are_integers:
+            return self.column.find_one(text)
+        return self.column.find_one(int(text) if _INTEGER.fullmatch(text) else None)
+
+    @cached_property
+    def _are_integers(self) -> bool:
+        return self.column.dtype == pl.Int64
 
     def appended(self, positions: Indices, ids: pl.Series) -> NodeIds:
         column = self.column

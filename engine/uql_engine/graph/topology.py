@@ -11,13 +11,14 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
-from uql_engine.runtime import current_job, kernel, run_ranges, split_by_load, split_evenly
+from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_by_load, split_evenly
 
 T = TypeVar("T")
 Direction = Literal["in", "out", "both"]
 REVERSE: dict[Direction, Direction] = {"in": "out", "out": "in", "both": "both"}
 _NO_MASK: Mask = np.empty(0, np.bool_)
 _FEWEST_EDGES_PER_THREAD = 50_000
+_EDGES_AHEAD = 24
 
 
 class Memo:
@@ -33,6 +34,13 @@ class Memo:
                 if key not in self._values:
                     self._values[key] = build()
         return self._values[key]
+
+    def get(self, key: Hashable) -> Any:
+        """Return what is remembered under a key, or None."""
+        return self._values.get(key)
+
+    def put(self, key: Hashable, value: Any) -> None:
+        self._values[key] = value
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -179,6 +187,12 @@ def _place_arcs(
 ) -> None:
     cursors = cursors_by_slice[start // slice_size]
     for edge in range(start, stop):
+        if edge + 2 * _EDGES_AHEAD < stop:  # two cache misses an arc: its cursor, and then the place that it names
+            prefetch(cursors, tails[edge + 2 * _EDGES_AHEAD])
+            prefetch(stored, cursors[tails[edge + _EDGES_AHEAD]])
+            if all_both_ways or len(both_ways):
+                prefetch(cursors, heads[edge + 2 * _EDGES_AHEAD])
+                prefetch(stored, cursors[heads[edge + _EDGES_AHEAD]])
         tail, head = tails[edge], heads[edge]
         forward, backward = True, all_both_ways or (len(both_ways) > 0 and both_ways[edge])
         if tail == head:

@@ -1,4 +1,4 @@
-"""One statement's link to whoever runs it: thread count, progress, warnings and cancelling."""
+"""One statement's link to whoever runs it: thread count, memory budget, progress, warnings and cancelling."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ class Job:
     messages: list[str] = field(default_factory=list)  # for people: what was understood or skipped
     stage: str = "working"
     cancelled: bool = False
+    memory_limit: int | None = None  # in bytes; None for a share of the machine's
+    progress: Progress | None = None  # the latest report
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)
@@ -49,8 +51,9 @@ class Job:
     def report(self, done: float = 0, total: float | None = None, stage: str | None = None) -> None:
         """Tell the user how far the work is. This is also a point at which it can be cancelled."""
         self.check()
+        self.progress = Progress(stage or self.stage, done, total)
         if self.on_progress is not None:
-            self.on_progress(Progress(stage or self.stage, done, total))
+            self.on_progress(self.progress)
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -1,0 +1,164 @@
+"""The core of a connection: running statements, transactions, and closing."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from uql.algorithm_calls import Algorithms
+from uql.executor.session import Session
+from uql.result import Result
+from uql.statements import Runner
+from uql.values.convert import from_user
+from uql.values.source import Source
+from uql_engine.errors import ArgumentError, Error, FileError
+from uql_engine.formats.writing import OutputFolder
+from uql_engine.runtime import Job, Progress
+from uql_grammar import split
+
+Parameters = Mapping[str, Any] | None
+FilePath = str | os.PathLike[str]
+_IMPORTED_IN = os.getpid()
+
+
+class Warning(UserWarning):
+    """A statement succeeded, but perhaps not as meant: an algorithm did not converge, or a schema was skipped."""
+
+
+class BaseConnection:
+    def __init__(
+        self, session: Session, threads: int, on_progress: Callable[[Progress], None] | None, memory_limit: int
+    ) -> None:
+        self._open_session: Session | None = session
+        self._runner = Runner(session)
+        self.threads, self.on_progress, self.memory_limit = threads, on_progress, memory_limit
+        self.algo = Algorithms(session.registry, self.execute)
+        storage = session.ledger.storage
+        self.path: Path | None = storage.folder if storage else None
+        self.read_only = session.ledger.read_only
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Wait for the background tasks, and let go of the data and of the folder's lock."""
+        if (session := self._open_session) is not None and os.getpid() == _IMPORTED_IN:
+            session.ledger.require_no_transaction("Closing")
+            try:
+                session.close()
+            finally:
+                self._open_session, self._runner = None, Runner(Session(OutputFolder()))
+
+    def execute(self, script: str, parameters: Parameters = None) -> Result:
+        """Run one statement or several, and return the last one's result. `$name` reads `parameters["name"]`."""
+        return self._last(self.run_script(script, parameters))
+
+    def execute_file(self, path: FilePath, parameters: Parameters = None) -> Result:
+        """Run a `.uql` file, and return its last statement's result."""
+        return self._last(self.run_file(path, parameters))
+
+    def run_script(self, script: str, parameters: Parameters = None, *, file: str | None = None) -> Iterator[Result]:
+        """Run each statement as the result before it is taken. Warnings are left on the results, and not issued."""
+        if not isinstance(script, str):
+            raise ArgumentError(f"A script is text, not a {type(script).__name__}. For a file, use execute_file().")
+        values = _checked(parameters)
+        for text, start in split(script):
+            yield self._run(text, Source(script, start, file), values)
+
+    def run_file(self, path: FilePath, parameters: Parameters = None) -> Iterator[Result]:
+        file = Path(path).expanduser()
+        try:
+            script = file.read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+            raise FileError(f'"{path}" cannot be read: {cause}.') from None
+        self._session.folder.protect(file)
+        return self.run_script(script, parameters, file=os.fspath(path))
+
+    def use(self, name: str) -> Self:
+        """Send the statements that follow to another graphset."""
+        self._session.graphset_id = self._session.database.named(name).id
+        return self
+
+    def wait(self, task: int | None = None) -> None:
+        """Wait for a background task, by default for all."""
+        self._session.tasks.wait(task)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Self]:
+        """Group the statements that this thread runs in a `with` block: all take effect at its end, or none.
+
+        An exception that leaves the block undoes them. Other threads read the state before it, and wait to write.
+        """
+        with self._session.transaction():
+            yield self
+
+    def backup(self, path: FilePath) -> None:
+        """Copy all that is committed into a new database folder. Other statements go on meanwhile."""
+        from uql.executor.persistence import back_up
+
+        with self._job():
+            back_up(self._session.ledger.committed, resolved(path))
+
+    @property
+    def _session(self) -> Session:
+        if (session := self._open_session) is None:
+            raise Error("The connection is closed.")
+        if os.getpid() != _IMPORTED_IN:
+            raise Error('uql cannot run in a forked process, where Polars may hang. Use the start method "spawn".')
+        if self.read_only:
+            session.ledger.catch_up()
+        return session
+
+    def _job(self) -> Job:
+        return Job(self.threads, self.on_progress, memory_limit=self.memory_limit)
+
+    def _run(self, text: str, source: Source, parameters: Mapping[str, Any]) -> Result:
+        self._session  # noqa: B018 - raises if the connection cannot be used
+        return self._runner.run(text, source, parameters, self._job())
+
+    def _last(self, results: Iterator[Result]) -> Result:
+        last = None
+        for last in results:
+            issue(last.warnings)
+        return Result([], self._session.graphset.graph) if last is None else last
+
+
+def resolved(path: FilePath) -> Path:
+    try:
+        if not os.fspath(path):
+            raise ValueError
+        return Path(path).expanduser().resolve()
+    except (TypeError, ValueError, OSError, RuntimeError):
+        raise ArgumentError(f"{path!r} is not a usable path.") from None
+
+
+def _checked(parameters: Parameters) -> dict[str, Any]:
+    if parameters is not None and not isinstance(parameters, Mapping):
+        raise ArgumentError(f'Parameters are a dict, such as {{"k": 5}}, not a {type(parameters).__name__}.')
+    values = {}
+    for name, value in (parameters or {}).items():
+        try:
+            values[name] = from_user(value)
+        except (Error, RecursionError) as error:
+            cause = error.message if isinstance(error, Error) else "it is nested too deeply"
+            given = "A parameter" if name == "_params" else f"The parameter ${name}"
+            raise ArgumentError(f"{given} is not usable: {cause}.") from None
+    return values
+
+
+def issue(messages: list[str]) -> None:
+    """Issue warnings from the caller's own line."""
+    for message in messages:
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__package__") == __package__:
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, Warning, stacklevel=level)

@@ -1,0 +1,77 @@
+"""A whole database as the keys and values of a store, and back."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from uql.executor.database import Database, Graphset, Projection
+from uql.executor.task_rows import abandoned
+from uql_engine.storage.graphs import graph_of, graph_values
+from uql_engine.storage.pieces import Key
+from uql_engine.storage.store import Store, save_copy
+
+
+class Storage:
+    def __init__(self, folder: Path, *, read_only: bool) -> None:
+        self.folder, self.read_only = folder, read_only
+        self._store = Store(folder, read_only=read_only)
+
+    def read(self) -> Database:
+        """A writer calls this on opening, when no task can be running."""
+        database = _database_of(self._store.values)
+        return database if self.read_only else database.with_tasks(abandoned(database.tasks))
+
+    def refresh(self) -> int:
+        """Take in the writer's commits. Return a number that changes whenever there were any."""
+        return self._store.refresh()
+
+    def save(self, database: Database, *, with_adjacency: bool = False) -> None:
+        self._store.save(_values_of(database, with_adjacency))
+
+    def has_writer(self) -> bool:
+        return not self.read_only or self._store.has_writer()
+
+    def close(self) -> None:
+        self._store.close()
+
+
+def back_up(database: Database, folder: Path) -> None:
+    save_copy(_values_of(database.with_tasks(abandoned(database.tasks)), with_adjacency=True), folder)
+
+
+def _values_of(database: Database, with_adjacency: bool) -> dict[Key, Any]:
+    values: dict[Key, Any] = {("task", number): row for number, row in database.tasks.items()}
+    listed = []
+    for graphset in database.graphsets.values():
+        fields = {"id": graphset.id, "name": graphset.name, "description": graphset.description}
+        projections = {name: [each.node_filter, each.edge_filter] for name, each in graphset.projections.items()}
+        listed.append(fields | {"projections": projections})
+        for key, value in graph_values(graphset.graph, with_adjacency=with_adjacency).items():
+            values["graph", graphset.id, *key] = value
+    values["database",] = {"graphsets": listed, "next_id": database.next_id, "next_task": database.next_task}
+    return values
+
+
+def _database_of(values: Mapping[Key, Any]) -> Database:
+    if not values:
+        return Database()
+    graphs: dict[int | str, dict[Key, Any]] = defaultdict(dict)
+    for key, value in values.items():
+        if key[0] == "graph":
+            graphs[key[1]][key[2:]] = value
+    head = values["database",]
+    graphsets = {
+        each["id"]: Graphset(
+            each["id"],
+            each["name"],
+            each["description"],
+            graph_of(graphs[each["id"]]),
+            {name: Projection(*filters) for name, filters in each["projections"].items()},
+        )
+        for each in head["graphsets"]
+    }
+    tasks = dict(sorted((row["id"], row) for key, row in values.items() if key[0] == "task"))
+    return Database(graphsets, head["next_id"], tasks, head["next_task"])
