@@ -30,6 +30,11 @@ class Input:
         points = random.normal(0, 4, (8, 3))[group] + random.normal(0, 1, (self.node_count, 3))
         return pl.DataFrame({"group": group, "x": points[:, 0], "y": points[:, 1], "z": points[:, 2]})
 
+    @cached_property
+    def ids(self):
+        """Each node's `_id`, for baselines that name nodes in their results as uql does."""
+        return np.arange(self.node_count).astype(str).astype(object)
+
     def connect(self, threads):
         """A new database in which node i has `_id` "i" and `_uuid` i + 1, and edges have `weight`."""
         import uql

@@ -57,8 +57,9 @@ QUERIES = [
     Query(
         "filtered_two_hops",
         "n({age < 20}).re({weight > 5}).n().re().n({score > 0.9} as c) return count(c), sum(c.age)",
-        "MATCH (a:P)-[e:F]->(:P)-[:F]->(c:P) WHERE a.age < 20 AND e.weight > 5 AND c.score > 0.9 "
-        "RETURN count(c), sum(c.age)",
+        # As one MATCH, Ladybug 0.22 miscounts this; a join in Polars agrees with us and with this form.
+        "MATCH (a:P)-[e:F]->(b:P) WHERE a.age < 20 AND e.weight > 5 WITH b "
+        "MATCH (b)-[:F]->(c:P) WHERE c.score > 0.9 RETURN count(c), sum(c.age)",
     ),
     Query(
         "count_two_hops",

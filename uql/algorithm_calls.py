@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from uql.result import Result
+from uql.statements import parsed
 from uql.table import Table
+from uql.values.source import Source
 from uql_engine.catalog.registry import Registry
 from uql_engine.errors import ArgumentError, Error, UnknownNameError
-from uql_grammar import quote_name
+from uql_grammar import ast, quote_name
 
 
 class UnknownAlgorithmError(UnknownNameError, AttributeError):
@@ -74,4 +76,12 @@ def _filter(method: str, condition: str | None) -> str:
         return ""
     if not isinstance(condition, str):
         raise ArgumentError(f'{method} takes a condition as text, such as "age > 30".')
-    return f".{method}({condition})" if condition.lstrip().startswith("{") else f".{method}({{{condition}}})"
+    text = condition if condition.lstrip().startswith("{") else "{" + condition + "\n}"  # it may end in a comment
+    written = f"{method}({text}\n)"
+    statement = parsed(written, Source(written))  # alone, so that the text cannot add clauses to the statement
+    clause = statement.query.sides[0].clauses[0]
+    if not (isinstance(clause, ast.ChainClause) and isinstance(clause.chain, ast.Call)) or clause.chain.span.end < len(
+        written
+    ):
+        raise ArgumentError(f'{method} takes one condition, such as "age > 30".')
+    return f".{written}"

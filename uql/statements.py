@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from contextlib import nullcontext
 from datetime import UTC, datetime
@@ -10,9 +11,9 @@ from typing import Any, NamedTuple
 
 import uql_grammar
 from uql.executor.context import Context
+from uql.executor.lookups import Lookup, lookup_for
 from uql.executor.session import Session
 from uql.planner import plan_statement
-from uql.planner.expressions import missing_parameter
 from uql.planner.scope import Planning
 from uql.planner.steps import Plan
 from uql.result import Result
@@ -32,6 +33,7 @@ _parse_short = lru_cache(_MOST_PLANS)(uql_grammar.parse)
 
 class _Kept(NamedTuple):
     plan: Plan
+    lookup: Lookup | None
     catalog: tuple[object, ...]  # what the plan's names were checked against
 
 
@@ -42,6 +44,13 @@ class Runner:
 
     def run(self, text: str, source: Source, parameters: Mapping[str, Any], job: Job) -> Result:
         session = self._session
+        graph = session.graphset.graph
+        kept = self._kept(text, parameters, graph)
+        if kept and kept.lookup:
+            with job:
+                items = kept.lookup.answer(graph, parameters)
+            if items is not None:
+                return Result(items, graph)
         parameters = {**parameters, NOW: datetime.now(UTC).replace(tzinfo=None)}
         try:
             with job:
@@ -60,20 +69,28 @@ class Runner:
             raise source.at(ast.Span(0, 1), LimitError("The statement needs more memory than there is.")) from None
         return Result(items, context.graph, job.warnings, job.messages)
 
-    def _plan(self, text: str, source: Source, parameters: Mapping[str, Any], graph: Graph) -> Plan:
-        catalog = (graph.nodes.schemas, graph.edges.schemas, self._session.registry.installed)
+    def _kept(self, text: str, parameters: Mapping[str, Any], graph: Graph) -> _Kept | None:
+        """Return the statement's earlier plan, if it still holds."""
         kept = self._plans.get(text)
-        if kept and all(old is new for old, new in zip(kept.catalog, catalog, strict=True)):
-            for name, span in kept.plan.parameters.items():
-                if name not in parameters:
-                    raise source.at(span, missing_parameter(name, parameters))
-            if all(repr(value) == repr(parameters[name]) for name, value in kept.plan.fixed.items()):
-                return kept.plan
+        if kept is None or not all(map(operator.is_, kept.catalog, self._catalog(graph))):
+            return None
+        plan = kept.plan
+        if not plan.parameters.keys() <= parameters.keys():
+            return None
+        return None if any(repr(value) != repr(parameters.get(name)) for name, value in plan.fixed.items()) else kept
+
+    def _catalog(self, graph: Graph) -> tuple[object, ...]:
+        return graph.nodes.schemas, graph.edges.schemas, self._session.registry.installed
+
+    def _plan(self, text: str, source: Source, parameters: Mapping[str, Any], graph: Graph) -> Plan:
+        if kept := self._kept(text, parameters, graph):
+            return kept.plan
+        catalog = self._catalog(graph)
         plan = plan_statement(Planning(graph, source, self._session.registry, parameters), parsed(text, source))
         if len(text) <= _LONGEST_KEPT:
             if len(self._plans) >= _MOST_PLANS:
                 self._plans.clear()
-            self._plans[text] = _Kept(plan, catalog)
+            self._plans[text] = _Kept(plan, lookup_for(plan), catalog)
         return plan
 
 

@@ -225,3 +225,5 @@ def _converted(convert: Any, library: str) -> Any:
         return convert()
     except ImportError as error:
         raise Error(f"This needs {library}: pip install {library}") from error
+    except ValueError as error:  # such as lists nested deeper than Arrow goes
+        raise Error(f"{library} cannot hold this table: {error}") from error

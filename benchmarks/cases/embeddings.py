@@ -19,20 +19,20 @@ def walk_profile(graph, walks):
 
 def walks_are_alike(graph, frame, theirs):
     ours = frame["uuids"].list.to_array(WALK_LENGTH).to_numpy() - 1
-    return np.allclose(walk_profile(graph, ours), walk_profile(graph, theirs), atol=0.01)
+    return np.allclose(walk_profile(graph, ours), walk_profile(graph, theirs[0]), atol=0.01)
 
 
 def igraph_walks(graph):
     undirected = graph.igraph()
-    return lambda: [undirected.random_walk(start, WALK_LENGTH - 1) for start in range(graph.node_count)]
+    return lambda: ([undirected.random_walk(start, WALK_LENGTH - 1) for start in range(graph.node_count)], None)
 
 
 def numpy_walks(p=1.0, q=1.0):
-    """All walks advance together, and a biased step is drawn again until it is kept."""
+    """All walks advance together, and a biased step is drawn again until it is kept. Like ours, they also list `_id`s."""
 
     def prepare(graph):
         matrix, random = graph.scipy(), np.random.default_rng(0)
-        degrees = np.diff(matrix.indptr)
+        degrees, ids = np.diff(matrix.indptr), graph.ids
 
         def step(nodes):
             return matrix.indices[matrix.indptr[nodes] + (random.random(len(nodes)) * degrees[nodes]).astype(np.int32)]
@@ -50,7 +50,8 @@ def numpy_walks(p=1.0, q=1.0):
             walks = [np.arange(graph.node_count)]
             while len(walks) < WALK_LENGTH:
                 walks.append(step(walks[-1]) if len(walks) == 1 or p == q == 1 else biased_step(*walks[-2:]))
-            return np.column_stack(walks)
+            walks = np.column_stack(walks)
+            return walks, ids.take(walks)
 
         return job
 

@@ -1,5 +1,7 @@
 """Searches and shortest paths."""
 
+from dataclasses import replace
+
 import networkit as nk
 import numpy as np
 from scipy.sparse import csgraph
@@ -7,7 +9,22 @@ from scipy.sparse import csgraph
 from benchmarks.cases.distances import COMMUNITIES, igraph_method, statement
 from benchmarks.harness import TINY, Case
 
-SOURCE, GOAL = 1, 2  # in the largest component of each graph of the default seed
+SOURCE, GOAL = 1, 2
+
+
+def ends_in_largest_component(graph):
+    """Swap the numbers of nodes where needed, so that SOURCE and GOAL lie in the largest component."""
+    _, components = csgraph.connected_components(graph.scipy(), directed=False)
+    inside = components == np.bincount(components).argmax()
+    outside = [end for end in (SOURCE, GOAL) if not inside[end]]
+    if not outside:
+        return graph
+    numbers, stand_ins = (
+        np.arange(graph.node_count),
+        np.setdiff1d(np.flatnonzero(inside), [SOURCE, GOAL])[: len(outside)],
+    )
+    numbers[outside], numbers[stand_ins] = stand_ins, outside
+    return replace(graph, sources=numbers[graph.sources], targets=numbers[graph.targets])
 
 
 def is_real_work(graph, frame):
@@ -90,6 +107,7 @@ CASES = [
         statement("traverse", f"ids: {SOURCE}"),
         {"igraph": igraph_tree, "SciPy": scipy_call(csgraph.breadth_first_order, i_start=SOURCE)},
         same_levels,
+        reshape=ends_in_largest_component,
     ),
     Case(
         "sssp",
@@ -99,12 +117,14 @@ CASES = [
             "SciPy": scipy_call(csgraph.dijkstra, weighted=True, indices=SOURCE),
         },
         same_by_node("totalCost"),
+        reshape=ends_in_largest_component,
     ),
     Case(
         "sssp_unweighted",
         statement("sssp", f"ids: {SOURCE}"),
         {"NetworKit": networkit_search(nk.distance.BFS)},
         same_by_node("totalCost"),
+        reshape=ends_in_largest_component,
     ),
     Case(
         "apsp",
@@ -126,5 +146,6 @@ CASES = [
         {"NetworKit": networkit_path_cost, "igraph": igraph_path_cost},
         lambda graph, frame, cost: frame["totalCost"].to_list() == [cost],
         shapes=COMMUNITIES,
+        reshape=ends_in_largest_component,
     ),
 ]

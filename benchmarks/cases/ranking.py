@@ -82,7 +82,8 @@ def scipy_hubs(graph):
 
 
 def scipy_sybil_rank(graph):
-    matrix = graph.scipy()
+    """Like ours, its rows have an `_id` and come least trusted first."""
+    matrix, ids = graph.scipy(), graph.ids
 
     def job():
         degrees, trust = matrix.sum(axis=1), np.zeros(graph.node_count)
@@ -90,8 +91,8 @@ def scipy_sybil_rank(graph):
         trust[SYBIL_SEEDS] = 1 / len(SYBIL_SEEDS)
         for _ in range(SYBIL_ROUNDS):
             trust = np.where(isolated, trust, matrix @ (trust * shares))
-        trust.argsort()  # ours come least trusted first
-        return trust
+        order = trust.argsort()
+        return order, ids.take(order), trust.take(order)
 
     return job
 
@@ -142,7 +143,7 @@ CASES = [
         f"algo(sybil_rank).params({{total_trust: 1, trust_seeds: {SYBIL_SEEDS}, loop_num: {SYBIL_ROUNDS}}})"
         " as r return r",
         {"baseline SciPy": scipy_sybil_rank},
-        same_shares("rank"),
+        lambda graph, frame, theirs: same_shares("rank")(graph, frame, theirs[2][theirs[0].argsort()]),
         shapes=("communities",),
     ),
 ]

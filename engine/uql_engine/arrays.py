@@ -29,7 +29,7 @@ def indices_of(mask: Mask) -> Indices:
 
 def plain(values: Array) -> Indices:
     """Return indices as a contiguous, writable array. Numba would compile a kernel again for any other form."""
-    return np.require(values, np.uint32, ["C", "W"])
+    return values if values.dtype == np.uint32 and values.flags.carray else np.array(values, np.uint32)
 
 
 def is_ascending(values: Array) -> bool:
@@ -60,12 +60,19 @@ def slots_in(ascending: Array, wanted: Array) -> Indices:
 
 def take(values: pl.Series, rows: Array) -> pl.Series:
     """Gather rows; one past the end, such as MISSING, gives null."""
+    if len(rows) == 1 and (row := rows.item()) < len(values):
+        return values.slice(row, 1)
     if is_consecutive(rows) and rows[-1] < len(values):
         return values.slice(int(rows[0]), len(rows))
     wanted = pl.Series(rows.astype(np.uint32, copy=False))
-    if not len(rows) or rows.max() < len(values):
+    if not len(rows) or highest(rows) < len(values):
         return values[wanted]  # unlike `gather`, indexing does not start Polars' query engine
-    return values.gather(wanted, null_on_oob=True)
+    return values[keep_where(wanted, pl.Series(rows < len(values)))] if len(values) else nulls(len(rows), values.dtype)
+
+
+def highest(values: Array) -> int:
+    """The greatest of some indices, or 0. For a few, Python is quicker than starting a NumPy reduction."""
+    return max(values.tolist(), default=0) if len(values) < 32 else int(values.max())
 
 
 def nulls(count: int, dtype: pl.DataType | type[pl.DataType] = pl.Null) -> pl.Series:
@@ -74,6 +81,8 @@ def nulls(count: int, dtype: pl.DataType | type[pl.DataType] = pl.Null) -> pl.Se
 
 def to_indices(values: pl.Series) -> Indices:
     """Turn a column of positions into an array in which null is MISSING."""
+    if not values.null_count() and type(values.dtype) in (pl.UInt32, pl.Int32):
+        return values.to_numpy().view(np.uint32)
     values = values.cast(pl.UInt32)
     return (values.fill_null(MISSING) if values.null_count() else values).to_numpy()
 

@@ -25,7 +25,7 @@ class Builder(Transformer[Token, ast.Statement]):
         return ast.Statement(_span(parts), tuple(parts[:-1]), parts[-1])
 
     def prefix(self, parts: Parts) -> ast.Word:
-        return ast.Word(_span(parts), parts[0].lower())
+        return ast.Word(_span(parts), _spelling(parts[0]))
 
     def query(self, parts: Parts) -> ast.Query:
         later = (replace(side, keeps_duplicates=keeps) for keeps, side in zip(parts[1::2], parts[2::2], strict=True))
@@ -60,7 +60,7 @@ class Builder(Transformer[Token, ast.Statement]):
         return ast.OrderBy(_span(parts), _nodes(parts))
 
     def cut(self, parts: Parts) -> ast.Cut:
-        return ast.Cut(_span(parts), parts[0].lower(), parts[1])
+        return ast.Cut(_span(parts), _spelling(parts[0]), parts[1])
 
     def subquery(self, parts: Parts) -> ast.Subquery:
         return ast.Subquery(_span(parts), parts[-2], _is(parts[0], "OPTIONAL"))
@@ -82,7 +82,7 @@ class Builder(Transformer[Token, ast.Statement]):
         return ast.Logical(_span(parts), str(operator), (*earlier, right))
 
     def binary(self, parts: Parts) -> ast.Binary:
-        return ast.Binary(_span(parts), "nin" if len(parts) == 4 else parts[1].lower(), parts[0], parts[-1])
+        return ast.Binary(_span(parts), "nin" if len(parts) == 4 else _spelling(parts[1]), parts[0], parts[-1])
 
     def null_test(self, parts: Parts) -> ast.Unary:
         return ast.Unary(_span(parts), "is not null" if len(parts) == 4 else "is null", parts[0])
@@ -185,6 +185,11 @@ def _is(part: Any, terminal: str) -> bool:
 
 def _nodes(parts: Parts) -> tuple[Any, ...]:
     return tuple(part for part in parts if type(part) is not Token)
+
+
+def _spelling(token: Token) -> str:
+    """Spell a keyword or an operator in the one way that the planner knows it."""
+    return token.type.lower() if token.isalpha() else str(token)
 
 
 def _word(token: Token) -> ast.Word:

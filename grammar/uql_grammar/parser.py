@@ -67,11 +67,12 @@ def _unexpected(text: str, span: ast.Span, expected: set[str] | None) -> Grammar
         return GrammarError(f"Syntax error: the quote {found} is never closed.", span)
     if text[max(span.start - 1, 0) : span.end] == "/*" or text.startswith("/*", span.start):
         return GrammarError("Syntax error: the comment /* is never closed.", span)
-    before = re.search(r"\w+(?=\s*$)", text[max(span.start - 40, 0) : span.start])
+    before = re.search(r"(\w+|(?<=\()\*)(?=\s*$)", text[max(span.start - 40, 0) : span.start])
     known = _HINTS.get(found.lower()) or (before and _HINTS.get(before[0].lower()))
     hint = f" {known}" if known else _near_keyword(text, span) or _expectation(expected or set())
     shown = found if found.isprintable() else repr(found)[1:-1]
-    return GrammarError(f'Syntax error: unexpected "{shown[:40]}".{hint}', span)
+    quote = "" if shown.startswith('"') else '"'
+    return GrammarError(f"Syntax error: unexpected {quote}{shown[:40]}{quote}.{hint}", span)
 
 
 def _near_keyword(text: str, span: ast.Span) -> str:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from uql_repl.arguments import STDIN, Arguments, is_script, parse_arguments
+from uql_repl.interrupts import careful_interrupts
 from uql_repl.terminal import Messages, say_interrupted
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(arguments)
+        with careful_interrupts():
+            return _run(arguments)
     except KeyboardInterrupt:
         say_interrupted()
         return INTERRUPTED

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uql
+from uql_repl import interrupts
 from uql_repl.terminal import CLEAR_LINE, takes_escapes, visible
 
 _QUIET_SECONDS = 0.4  # quicker work shows nothing
@@ -25,7 +26,7 @@ def progress_line(progress: uql.Progress, seconds: float, *, unicode: bool = Tru
     if progress.total:
         share = min(max(progress.done / progress.total, 0), 1)
         parts.append(f"{(full * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, empty)} {share:4.0%}")
-    return "  ".join([*parts, f"{seconds:.0f} s", "Ctrl-C stops"])
+    return "  ".join([*parts, f"{seconds:.0f} s", "stopping" if interrupts.is_held() else "Ctrl-C stops"])
 
 
 class ProgressDisplay:
@@ -34,8 +35,7 @@ class ProgressDisplay:
     def __init__(self, db: uql.Connection) -> None:
         self._enabled = takes_escapes(sys.stderr)
         self._latest = uql.Progress("working")
-        if self._enabled:
-            db.on_progress = self._note
+        db.on_progress = self._note
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -56,6 +56,7 @@ class ProgressDisplay:
 
     def _note(self, progress: uql.Progress) -> None:
         self._latest = progress
+        interrupts.deliver_held()
 
     def _draw(self, finished: threading.Event) -> None:
         start = time.monotonic()

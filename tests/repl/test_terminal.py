@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.repl.support import ALT_ENTER, CTRL_C, CTRL_D, CTRL_R, ENTER, TAB, UP, Terminal
+from tests.repl.support import ALT_ENTER, CTRL_C, CTRL_D, CTRL_R, ENTER, PLUGIN, TAB, UP, Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 
@@ -104,6 +104,17 @@ def test_a_first_compile_says_so_and_can_be_interrupted(start, grid, folder):
     shell.wait_for("Interrupted")
     shell.wait_for_prompt()
     assert "Traceback" not in shell.text
+
+
+def test_ctrl_c_never_leaves_a_module_half_imported(start):
+    Path("slow.py").write_text("import time\nprint('importing')\ntime.sleep(0.5)\nprint('imported whole')")
+    Path("plugin.py").write_text(PLUGIN.replace("    return", "    import slow\n    slow.time.sleep(600)\n    return"))
+    shell = start("--plugin", "plugin.py", "follows.csv")
+    shell.send("algo(constant).params()" + ENTER)
+    shell.wait_for("importing")
+    shell.send(CTRL_C)
+    shell.wait_for("Interrupted")
+    assert "imported whole" in shell.text
 
 
 def test_the_status_bar_follows_a_background_task(start, grid):

@@ -15,24 +15,23 @@ from uql.executor.selection import all_matches
 from uql.planner.algorithms import slots_of
 from uql.planner.stages import AlgorithmRows, AlgorithmSite, Selector
 from uql.values.batch import Batch
-from uql.values.convert import NodeRef, from_python, from_user, to_python
+from uql.values.convert import EdgeRef, NodeRef, PathRef, from_python, from_user, to_python
 from uql.values.kinds import from_stored, struct_of
 from uql_engine import arrays
 from uql_engine.arrays import Mask
+from uql_engine.catalog.declaration import Call
+from uql_engine.catalog.graph_parameters import Nodes, Weight
 from uql_engine.catalog.run import Run
+from uql_engine.errors import ArgumentError, DataError, UnknownNameError
+from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.view import GraphView
 
 
 def start_run(site: AlgorithmSite, row: Batch, context: Context) -> Run:
-    """Run on the working snapshot. Filters and parameters may read the one row given."""
+    """Run an algorithm whose parameters read no alias, on the working snapshot."""
+    assert site.call is not None
     with context.source.blame(site.span):
-        call = site.call
-        if call is None:
-            assert site.parameters is not None
-            given = to_python(site.parameters.column(row, context))[0].items()
-            call = site.algorithm.call([site.algorithm.argument(name, _plain(value, context)) for name, value in given])
-        masks = (_mask(selector, row, context) for selector in (site.node_filter, site.edge_filter))
-        return Run(call, GraphView.of(context.graph, *masks))
+        return _run(site, site.call, row, context)
 
 
 def algorithm_rows(stage: AlgorithmRows, batch: Batch, context: Context) -> Iterator[Found]:
@@ -40,7 +39,9 @@ def algorithm_rows(stage: AlgorithmRows, batch: Batch, context: Context) -> Iter
     with context.source.blame(site.span):
         if slots_of(site):
             for row in range(batch.size):
-                for records in _records(start_run(site, batch.slice(row, row + 1), context), stage):
+                one_row = batch.slice(row, row + 1)
+                call = _call_for(site, one_row, context)
+                for records in _records(_run(site, call, one_row, context), stage) if call else ():
                     yield np.full(len(records), row, np.uint32), {stage.slot: records}
             return
         if site not in context.runs:
@@ -55,6 +56,8 @@ def algorithm_rows(stage: AlgorithmRows, batch: Batch, context: Context) -> Iter
 
 def _records(run: Run, stage: AlgorithmRows) -> Iterable[pl.Series]:
     if stage.part == "statistics" or (stage.part == "second" and not run.shape.second):
+        if not run.shape.stats:
+            raise ArgumentError(f"{run.call.algorithm.name} has no statistics.")
         return [from_python([from_user(run.stats)])]
     frames = run.batches(None if stage.part == "results" else run.shape.second)
     return (
@@ -71,8 +74,41 @@ def _mask(selector: Selector, row: Batch, context: Context) -> Mask | None:
     return mask
 
 
-def _plain(value: Any, context: Context) -> Any:
-    """A node that is given as a parameter stands for its `_id`."""
+def _call_for(site: AlgorithmSite, row: Batch, context: Context) -> Call | None:
+    """Work out the parameters that a row gives. A row that has null for a node gives no call."""
+    if site.parameters is None:
+        return site.call
+    arguments = []
+    for name, value in to_python(site.parameters.column(row, context))[0].items():
+        about = site.algorithm.argument(name, None).parameter.about
+        if isinstance(about, Nodes) and value is None and name in site.per_row:
+            return None
+        with context.source.blame(site.value_spans[name]):
+            by_uuid = isinstance(about, Nodes) and name == about.uuid_name
+            arguments.append(site.algorithm.argument(name, _plain(value, context.graph, by_uuid=by_uuid)))
+    return site.algorithm.call(arguments)
+
+
+def _plain(value: Any, graph: Graph, *, by_uuid: bool) -> Any:
+    """A node that is given as a parameter stands for its `_id`, or its `_uuid`."""
     if isinstance(value, list):
-        return [_plain(member, context) for member in value]
-    return context.graph.ids.text(np.array([value.position], np.uint32))[0] if isinstance(value, NodeRef) else value
+        return [_plain(member, graph, by_uuid=by_uuid) for member in value]
+    if isinstance(value, EdgeRef | PathRef):
+        raise ArgumentError("An algorithm's parameter cannot be an edge or a path.")
+    if not isinstance(value, NodeRef):
+        return value
+    position = np.array([value.position], np.uint32)
+    return (graph.nodes.uuids(position) if by_uuid else graph.ids.text(position))[0]
+
+
+def _run(site: AlgorithmSite, call: Call, row: Batch, context: Context) -> Run:
+    masks = (_mask(selector, row, context) for selector in (site.node_filter, site.edge_filter))
+    view = GraphView.of(context.graph, *masks)
+    try:
+        return Run(call, view)
+    except (ArgumentError, DataError, UnknownNameError):
+        for parameter, given_as, value in call.given.values():  # if one parameter is the cause, point at it
+            with context.source.blame(site.value_spans[given_as]):
+                check = parameter.about.apply if isinstance(parameter.about, Weight) else parameter.about.bind
+                check(value, given_as, view)
+        raise

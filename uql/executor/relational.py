@@ -93,14 +93,14 @@ def sorted_rows(step: Sort, batches: Stream, context: Context) -> Iterator[Batch
     )
 
     def in_order(batch: Batch) -> Batch:
-        keys = {}
+        keys, runs = {}, list(batch.only({RUN}).columns.values())
         for name, key in zip(names, step.keys, strict=True):
             try:
-                keys[name] = ordered_form(context.graph, batch.columns[name])
+                keys[name] = ordered_form(context.graph, batch.columns[name], runs)
             except Mismatch as error:
                 raise context.source.within(key.span, error) from None
-        if RUN in batch.columns:
-            return batch.take(arrays.best_rows([batch.columns[RUN], *keys.values()], [False, *step.descending]))
+        if runs:
+            return batch.take(arrays.best_rows([*runs, *keys.values()], [False, *step.descending]))
         return batch.take(arrays.best_rows(list(keys.values()), step.descending, step.top))
 
     kept: list[Batch] = []

@@ -13,7 +13,7 @@ from uql.planner.filters import ITSELF
 from uql.planner.stages import NO_LIMIT, Anchor, Selector
 from uql.values.batch import ONE_ROW, Batch
 from uql.values.comparison import in_common_type
-from uql.values.kinds import NUMBERS, Mismatch, described, kind_of, simplified, variants
+from uql.values.kinds import NUMBERS, Mismatch, broadcast, described, kind_of, simplified, variants
 from uql.values.operation import is_whole
 from uql.values.terms import THIS, Term
 from uql_engine import arrays
@@ -187,7 +187,14 @@ def matches(selector: Selector, batch: Batch, context: Context, quota: Quota | N
         yield tested(*anchored(anchor, selector.kind, batch, context))
     elif batch.size == 1:
         for positions in [tester.fixed()] if anchor else _live(selector.kind, context, small_first=limit != NO_LIMIT):
-            yield tested(np.zeros(len(positions), np.uint32), positions)
+            if selector.own and not selector.rest:  # the commonest scan never needs its verdicts outside Polars
+                context.job.check()
+                elements = elements_column(selector.kind, positions)
+                verdicts = selector.own.verdicts(Batch(len(positions), {THIS: elements}), context)
+                positions = arrays.to_indices(elements.filter(broadcast(verdicts, len(positions))))
+                yield np.zeros(len(positions), np.uint32), positions
+            else:
+                yield tested(np.zeros(len(positions), np.uint32), positions)
     elif batch.size:
         pool, starts, counts = _candidates(selector, batch, context)
         if selector.rest is None and limit != NO_LIMIT:
@@ -199,6 +206,9 @@ def matches(selector: Selector, batch: Batch, context: Context, quota: Quota | N
 
 
 def all_matches(selector: Selector, batch: Batch, context: Context, limit: int = NO_LIMIT) -> Pairs:
+    anchor = selector.anchor
+    if anchor and anchor.form == "one" and selector.kind == "node" and not (selector.own or selector.rest) and limit:
+        return anchored(anchor, "node", batch, context)  # at most one for each row
     quota, found = Quota(batch.size, limit), [(NO_INDICES, NO_INDICES)]
     for rows, positions in matches(selector, batch, context, quota):
         keep = quota.admit(rows)

@@ -6,7 +6,6 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
 
 import polars as pl
 
@@ -19,6 +18,7 @@ from uql.executor.relational import Stream
 from uql.executor.search import Searcher
 from uql.executor.updates import delete, update
 from uql.planner import steps
+from uql.planner.stages import AlgorithmRows
 from uql.planner.steps import RUN, Block, Step, changes_graph
 from uql.values.batch import ONE_ROW, Batch, joined
 from uql_engine import arrays
@@ -69,10 +69,16 @@ def run_block(
         else:
             stream = _stream(step, inputs, context, runs)
         stream = stream if profile is None else profile.watched(step, stream)
-        open_streams[step] = held(stream) if writes or step.readers > 1 else stream
-    if not block.items:  # with nothing returned, an error is the only thing left to show
-        deque(chain.from_iterable(open_streams.values()), maxlen=0)
+        if step.readers:
+            open_streams[step] = held(stream) if writes or step.readers > 1 else stream
+        elif not (block.items and _lists_algorithm(step)):
+            deque(stream, maxlen=0)  # nothing reads it, but it may write or fail
     return {item.step: open_streams[item.step] for item in block.items}
+
+
+def _lists_algorithm(step: Step) -> bool:
+    """An algorithm defines its rows and its statistics at once, and only the part that is read need be worked out."""
+    return isinstance(step, steps.Search) and isinstance(step.stages[0], AlgorithmRows)
 
 
 def _run_body(body: Block, context: Context, outer: Batch) -> Iterable[Batch]:

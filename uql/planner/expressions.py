@@ -6,27 +6,21 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
+from uql.planner.calls import bind_call
+from uql.planner.holdings import EDGE, ELEMENT, ID_TEXT, NODE, PATH, shared_by
 from uql.planner.scope import Planning
 from uql.planner.stages import PREVIOUS
 from uql.planner.steps import Measure
+from uql.planner.syntax import NOT_LITERAL, literal_value
 from uql.values import operators, terms
-from uql.values.aggregates import AGGREGATES
 from uql.values.batch import ONE_ROW
 from uql.values.convert import from_python, to_python
-from uql.values.functions import FUNCTIONS
 from uql.values.kinds import HIGHEST_INTEGER
-from uql.values.operation import Operation
 from uql.values.terms import NOW, PREVIOUS_EDGE, PREVIOUS_NODE, THIS, UNKNOWN, Apply, Holds, Slot, Term
 from uql_engine.errors import UnknownNameError, unknown_name
-from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind
+from uql_engine.graph.elements import Elements
+from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, check_name, dtype_of
 from uql_grammar import ast
-
-NODE, EDGE, PATH = Holds("node"), Holds("edge"), Holds("path")
-ELEMENT = {"node": NODE, "edge": EDGE}
-SPECIAL_FUNCTIONS = ("dedup", "now", "reduce", "table")
-_ID_TEXT = Holds("id")
-_RESULTS = {"pnodes": Holds("list", NODE), "pedges": Holds("list", EDGE)}
-_NOT_LITERAL: Any = object()
 
 
 @dataclass
@@ -40,12 +34,13 @@ class Binder:
     has_previous: bool = False
     measures: list[Measure] | None = None  # collects the aggregates, where they are allowed
     repeated: Mapping[ast.Node, Slot] = field(default_factory=dict)  # expressions that an earlier step computed
+    folded: frozenset[str] = frozenset()  # the slots that the enclosing `reduce`s define
     _guards: list[Term] = field(default_factory=list)
 
     def bind(self, node: ast.Node) -> Term:
         if self.repeated and node in self.repeated:
             return replace(self.repeated[node], span=node.span)
-        if (value := _literal_value(node)) is not _NOT_LITERAL:
+        if (value := literal_value(node)) is not NOT_LITERAL:
             return terms.Constant(node.span, from_python([value]))
         if type(node) not in self._RULES:
             raise self.planning.error(node, _MISPLACED.get(type(node), "A value is needed here."))
@@ -65,7 +60,7 @@ class Binder:
 
     def constant(self, node: ast.Node) -> Any:
         """Work out a value that shapes the plan, so that it may read parameters but no rows."""
-        if (value := _literal_value(node)) is not _NOT_LITERAL:
+        if (value := literal_value(node)) is not NOT_LITERAL:
             return value
         planning, term = self.planning, self.bind(node)
         if term.slots:
@@ -109,7 +104,7 @@ class Binder:
 
     def _name(self, node: ast.Name) -> Term:
         name = node.text
-        if name == self.this_alias or (self.this and name.lower() == "this"):
+        if name == self.this_alias or (self.this and name.lower() == "this" and name not in self.aliases):
             return self.element(node)
         if name in self.aliases:
             return replace(self.aliases[name], span=node.span)
@@ -146,26 +141,25 @@ class Binder:
         return self._property(self.element(node), node.name.text, node.name, node, node.target.name)
 
     def _property(self, target: Term, name: str, word: ast.Node, whole: ast.Node, schema: str | None = None) -> Term:
-        holds = target.holds
-        if holds.kind == "node" or holds.kind == "edge":
-            self.check_property("node" if holds.kind == "node" else "edge", name, word, schema)
-        elif holds.columns is not None and name not in holds.columns:
-            owner = f"{self.planning.source.quote(target.span)} has"
-            error = unknown_name("column", name, holds.columns, owner)
-            error.message += f" Its columns are {', '.join(holds.columns)}."
-            raise self.planning.error(word, error)
-        is_id = name in ("_id", "_from", "_to") or (
-            holds.columns is not None and name.removesuffix("_id") in set(holds.columns) - {name}
-        )
-        result = _ID_TEXT if is_id else PATH if holds.columns and name == "path" else UNKNOWN
-        return Apply(whole.span, operators.member_of(name, schema), (target,), holds=result)
+        operation, columns, result = operators.member_of(name, schema), target.holds.columns, UNKNOWN
+        if target.holds in (NODE, EDGE):
+            kind: Kind = "node" if target.holds == NODE else "edge"
+            self.check_property(kind, name, word, schema)
+            result = ID_TEXT if name in ("_id", "_from", "_to") else UNKNOWN
+            if schema is None and _differs_by_schema(self.planning.graph.elements(kind), name):
+                operation = replace(operation, can_fail=True)  # what suits one schema's values may fail on another's
+        elif columns is not None:
+            if name not in columns:
+                error = unknown_name("column", name, columns, f"{self.planning.source.quote(target.span)} has")
+                error.message += f" Its columns are {', '.join(columns)}."
+                raise self.planning.error(word, error)
+            is_id = name in ("_id", "_from", "_to") or (name.endswith("_id") and name.removesuffix("_id") in columns)
+            result = ID_TEXT if is_id else PATH if name == "path" else UNKNOWN
+        return Apply(whole.span, operation, (target,), holds=result)
 
     def _list(self, node: ast.List) -> Term:
         members = tuple(map(self.bind, node.members))
-        kinds = {member.holds for member in members}
-        return Apply(
-            node.span, operators.MAKE_LIST, members, holds=Holds("list", kinds.pop() if len(kinds) == 1 else None)
-        )
+        return Apply(node.span, operators.MAKE_LIST, members, holds=Holds("list", shared_by(members)))
 
     def _object(self, node: ast.Object) -> Term:
         keys = tuple(entry.key.text for entry in node.entries)
@@ -199,74 +193,20 @@ class Binder:
             return self.bind(when) if subject is None else _operator(node.span, "==", subject, self.bind(when))
 
         branches = tuple((test(branch.when), self.bind(branch.then)) for branch in node.branches)
-        return terms.Case(node.span, branches, None if node.otherwise is None else self.bind(node.otherwise))
+        otherwise = node.otherwise and self.bind(node.otherwise)
+        outcomes = [*(then for _, then in branches), *([otherwise] if otherwise else [])]
+        return terms.Case(node.span, branches, otherwise, holds=shared_by(outcomes))
 
     def _fold(self, node: ast.Fold) -> Term:
+        for word in (node.total, node.member):
+            with self.planning.source.blame(word.span):
+                check_name(word.text, "alias")
         start, members = self.bind(node.start), self.bind(node.members)
         total = self.planning.slot(node.total.span)
         member = self.planning.slot(node.member.span, members.holds.member or UNKNOWN)
         local = {**self.aliases, node.total.text: total, node.member.text: member}
-        step = replace(self, aliases=local, measures=None, repeated={}).bind(node.step)
+        step = replace(self, aliases=local, repeated={}, folded=self.folded | {total.name, member.name}).bind(node.step)
         return terms.Fold(node.span, total.name, start, member.name, members, step)
-
-    def _call(self, node: ast.Call) -> Term:
-        name, planning = node.name, self.planning
-        if name in AGGREGATES:
-            return self._aggregate(node)
-        if node.distinct or name == "dedup":
-            raise planning.error(node, "dedup and distinct work on a whole item of with or return, or in an aggregate.")
-        if name == "table":
-            keys = tuple(planning.source.text(unprojected(argument).span) for argument in node.arguments)
-            if not keys or len(set(keys)) < len(keys):
-                raise planning.error(
-                    node, f"In {planning.source.quote(node.span)}: give one or more different columns."
-                )
-            return Apply(
-                node.span, operators.object_with(keys), tuple(self.bind(unprojected(a)) for a in node.arguments)
-            )
-        if name == "now":
-            self._check_arity(node, 0, 0)
-            return terms.Parameter(node.span, NOW)
-        if name == "reduce":
-            raise planning.error(node, "Write reduce(total = start, x in list | expression).")
-        if name not in FUNCTIONS:
-            raise planning.error(node.word, unknown_name("function", node.word.text, function_names()))
-        function = FUNCTIONS[name]
-        self._check_arity(
-            node, len(function.takes) - function.optional, None if function.variadic else len(function.takes)
-        )
-        arguments = tuple(map(self.bind, node.arguments))
-        holds = (arguments[0].holds.member or UNKNOWN) if name == "head" else _RESULTS.get(name, UNKNOWN)
-        return Apply(node.span, function, arguments, holds=holds)
-
-    def _aggregate(self, node: ast.Call) -> Term:
-        if self.measures is None:
-            quoted = self.planning.source.quote(node.span)
-            raise self.planning.error(
-                node, f"{quoted}: an aggregate works only in with and return, and not inside another."
-            )
-        self._check_arity(node, 1, 1)
-        argument, distinct = without_dedup(node.arguments[0])
-        value = replace(self, measures=None, repeated={}).bind(
-            unprojected(argument) if node.name == "collect" else argument
-        )
-        holds = (
-            Holds("list", value.holds)
-            if node.name == "collect"
-            else value.holds
-            if node.name in ("min", "max")
-            else UNKNOWN
-        )
-        slot = self.planning.slot(node.span, holds)
-        self.measures.append(Measure(slot.name, node.name, value, distinct or node.distinct, node.span))
-        return slot
-
-    def _check_arity(self, node: ast.Call, least: int, most: int | None) -> None:
-        given = len(node.arguments)
-        if given < least or (most is not None and given > most):
-            wanted = f"{least} or more" if most is None else str(least) if least == most else f"{least} or {most}"
-            quoted = self.planning.source.quote(node.span)
-            raise self.planning.error(node, f"In {quoted}: {node.word.text}() takes {wanted} argument(s), not {given}.")
 
     def _method(self, node: ast.Method) -> Term:
         message = f'A value has no method "{node.call.word.text}". A search is a clause of its own: name it with "as".'
@@ -285,7 +225,7 @@ class Binder:
         ast.Subscript: _subscript,
         ast.Case: _case,
         ast.Fold: _fold,
-        ast.Call: _call,
+        ast.Call: bind_call,
         ast.Method: _method,
     }
 
@@ -298,10 +238,6 @@ _MISPLACED: dict[type, str] = {
 }
 
 
-def function_names() -> list[str]:
-    return sorted([*(function.name for function in FUNCTIONS.values()), *AGGREGATES, *SPECIAL_FUNCTIONS])
-
-
 def missing_parameter(name: str, given: Mapping[str, Any]) -> UnknownNameError:
     return unknown_name("value for the parameter", name, (other for other in given if other != NOW))
 
@@ -311,25 +247,19 @@ def all_of(parts: list[Term]) -> Term:
     return parts[0] if len(parts) == 1 else terms.Logical(span, False, tuple(parts))
 
 
-def unprojected(node: ast.Node) -> ast.Node:
-    while isinstance(node, ast.Projection):
-        node = node.target
-    return node
-
-
-def without_dedup(node: ast.Node) -> tuple[ast.Node, bool]:
-    if isinstance(node, ast.Call) and node.name == "dedup" and len(node.arguments) == 1:
-        return node.arguments[0], True
-    return node, False
+def _differs_by_schema(elements: Elements, name: str) -> bool:
+    types = {each.properties[name].type for each in elements.schemas.values() if name in each.properties}
+    return len({"number" if dtype.is_numeric() else dtype for dtype in map(dtype_of, types)}) > 1
 
 
 def _operator(span: ast.Span, symbol: str, left: Term, right: Term) -> Term:
-    operation: Operation = operators.BINARY[symbol]
-    if symbol in (*operators.RELATIONS, "in", "nin", "<>", "<=>") and (left.holds is _ID_TEXT) != (
-        right.holds is _ID_TEXT
-    ):
-        left, right = (t if t.holds is _ID_TEXT else Apply(t.span, operators.AS_ID_TEXT, (t,)) for t in (left, right))
-    applied = Apply(span, operation, (left, right))
+    sides = left, right
+    is_id = [ID_TEXT in (side.holds, side.holds.member) for side in sides]
+    if symbol in (*operators.RELATIONS, "in", "nin", "<>", "<=>") and is_id[0] != is_id[1]:
+        other = sides[is_id[0]]
+        as_text = Apply(other.span, operators.AS_ID_TEXT, (other,))
+        sides = (left, as_text) if is_id[0] else (as_text, right)
+    applied = Apply(span, operators.BINARY[symbol], sides)
     absent = [Apply(span, operators.UNARY["is null"], (slot,)) for side in (left, right) if (slot := _previous(side))]
     if symbol not in operators.RELATIONS or not absent:
         return applied
@@ -341,18 +271,3 @@ def _previous(term: Term) -> Term | None:
     if isinstance(term, Apply) and term.operation.name.startswith("."):
         term = term.arguments[0]
     return term if isinstance(term, Slot) and term.name in PREVIOUS else None
-
-
-def _literal_value(node: ast.Node) -> Any:
-    if isinstance(node, ast.Literal):
-        return node.value
-    if not isinstance(node, ast.List | ast.Object):
-        return _NOT_LITERAL
-    values = []
-    for member in node.members if isinstance(node, ast.List) else (entry.value for entry in node.entries):
-        if (value := _literal_value(member)) is _NOT_LITERAL:
-            return _NOT_LITERAL
-        values.append(value)
-    if isinstance(node, ast.List):
-        return values
-    return {entry.key.text: value for entry, value in zip(node.entries, values, strict=True)}

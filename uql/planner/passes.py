@@ -21,10 +21,13 @@ def _mark_needed_slots(block: Block) -> None:
         item.step.needed |= {item.slot}
     for step in {item.step for item in block.items}:
         step.readers += 1
+    carried: dict[Step, frozenset[str]] = {}
+    for step in block.steps:
+        carried[step] = frozenset(step.makes()).union(*(carried[source] for source in step.inputs))
     for step in reversed(block.steps):
         step.needed |= {RUN, TIMES}
         for source in step.inputs:
-            source.needed |= step.needed | step.reads()
+            source.needed |= (step.needed | step.reads()) & carried[source]
             source.readers += 1
 
 

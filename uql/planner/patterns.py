@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from uql.planner.chains import Chain, Link, chain_of
-from uql.planner.expressions import EDGE, ELEMENT, NODE, PATH, Binder
+from uql.planner.expressions import Binder
 from uql.planner.filters import selector_of
+from uql.planner.holdings import EDGE, ELEMENT, NODE, PATH
 from uql.planner.scope import Scope
 from uql.planner.stages import NO_LIMIT, Leg, Scan, Selector, Stage, Stop, Walk
 from uql.values.terms import Holds, Slot, Term

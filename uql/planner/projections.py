@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from uql.planner.expressions import Binder, without_dedup
+from uql.planner.expressions import Binder
 from uql.planner.scope import Scope
 from uql.planner.stages import NO_LIMIT, slots_in
 from uql.planner.steps import Aggregate, Compute, Cut, Distinct, Measure, Sort, Uncollect
+from uql.planner.syntax import without_dedup
 from uql.values.terms import UNKNOWN, Slot, Term
 from uql_grammar import ast
 

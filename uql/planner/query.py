@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from uql.planner import patterns, projections, searches, writes
 from uql.planner.algorithms import plan_algorithm
 from uql.planner.chains import COMMANDS, Chain, chain_of, links_of
-from uql.planner.expressions import Binder, all_of, unprojected
+from uql.planner.expressions import Binder, all_of
 from uql.planner.passes import finish
 from uql.planner.patterns import SearchClause
 from uql.planner.returns import plan_return
 from uql.planner.scope import Planning, Scope
-from uql.planner.steps import Block, Compute, Distinct, Filter, Imports, Item, Search, Subquery, Union
+from uql.planner.steps import Block, Compute, Distinct, Filter, Imports, Item, Search, Step, Subquery, Union
+from uql.planner.syntax import unprojected
 from uql.values.terms import UNKNOWN, Holds, Slot
 from uql_grammar import ast
 
@@ -58,7 +59,7 @@ def plan_clauses(scope: Scope, clauses: tuple[ast.Node, ...], *, one_table: bool
     for index, clause in enumerate(clauses):
         if isinstance(clause, ast.Return):
             return plan_return(scope, clause, clauses[index + 1 :], one_table=one_table)
-        if not isinstance(clause, ast.With):
+        if not isinstance(clause, ast.With) and not (isinstance(clause, ast.Cut) and clause.keyword == "batch"):
             projections.finish_grouping(scope)
         if isinstance(clause, ast.ChainClause):
             pending = _parts_of_where(clauses[index + 1]) if index + 1 < len(clauses) else []
@@ -95,8 +96,8 @@ def _plan_chain(scope: Scope, clause: ast.ChainClause, pending: list[ast.Node], 
     _add_search(scope, Search(clause.span, tuple(search.stages), tuple(search.defines), clause.optional))
 
 
-def _add_search(scope: Scope, step: Search) -> None:
-    step.ordered = scope.extend(step, step.defines) in scope.planning.ordered
+def _add_search(scope: Scope, step: Search, also: Iterable[Step] = ()) -> None:
+    step.ordered = scope.extend(step, step.defines, also) in scope.planning.ordered
 
 
 def _is_template(node: ast.Node) -> bool:
@@ -131,7 +132,7 @@ def _import(scope: Scope, side: ast.Side, outer: Mapping[str, Slot]) -> None:
         {node.text for node in opening.walk() if isinstance(node, ast.Name)} if isinstance(opening, ast.With) else outer
     )
     scope.aliases = {name: slot for name, slot in outer.items() if name in names}
-    step = scope.append(Imports(side.span))
+    step = scope.append(Imports(side.span, tuple(slot.name for slot in scope.aliases.values())))
     scope.carriers = {slot.name: step for slot in scope.aliases.values()}
 
 
@@ -149,7 +150,9 @@ def _plan_call(scope: Scope, clause: ast.Subquery) -> None:
             continue
         scope.name(node.alias or ast.Word(node.span, item.name), Slot(node.span, item.slot, holds=holds))
         defines.append(item.slot)
-    _add_search(scope, Search(clause.span, (Subquery(clause.span, body, imports),), tuple(defines), clause.optional))
+    step = Search(clause.span, (Subquery(clause.span, body, imports),), tuple(defines), clause.optional)
+    imports_all = not all(isinstance(side.clauses[0], ast.With) for side in clause.body.sides)
+    _add_search(scope, step, scope.streams(outer if imports_all else ()))
     if body.items and body.items[0].step in planning.ordered and scope.current:
         planning.ordered.add(scope.current)
 
@@ -163,7 +166,12 @@ def _unite(scope: Scope, side: ast.Side, left: Returned, right: Returned) -> Ret
     step: Union | Distinct = scope.append(Union(side.span, inputs=(left[0][0].step, renamed)))
     if not side.keeps_duplicates:
         step = scope.append(Distinct(side.span, tuple(Slot(side.span, item.slot) for item, _ in left)), step)
-    return [(i._replace(step=step, site=None), holds if holds == theirs[i.name][1] else UNKNOWN) for i, holds in left]
+    united = []
+    for item, holds in left:
+        other, other_holds = theirs[item.name]
+        item = item._replace(step=step, carried=item.carried | other.carried, site=None)
+        united.append((item, holds if holds == other_holds else UNKNOWN))
+    return united
 
 
 _OTHER_CLAUSES: dict[type, Callable[[Scope, Any], None]] = {

@@ -8,15 +8,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from uql.planner.expressions import Binder, unprojected, without_dedup
+from uql.planner.expressions import Binder
 from uql.planner.projections import cut_of
 from uql.planner.scope import Scope
 from uql.planner.stages import slots_in
 from uql.planner.steps import Aggregate, Compute, Distinct, Item, Measure, Sort, Step
+from uql.planner.syntax import unprojected, without_dedup
 from uql.values.presenting import Carried, Names
 from uql.values.terms import Holds, Slot, Term
 from uql_engine.errors import unknown_name
-from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind
+from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, check_name
 from uql_grammar import ast
 
 
@@ -123,6 +124,8 @@ def _plan_table(
 def _name_of(scope: Scope, item: ast.Item) -> str:
     bare = unprojected(item.value)
     if item.alias is not None:
+        with scope.planning.source.blame(item.alias.span):
+            check_name(item.alias.text, "alias")
         return item.alias.text
     text = scope.planning.source.text(bare.span)
     return bare.text if isinstance(bare, ast.Name) and text.startswith("`") else text

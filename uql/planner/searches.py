@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from uql.planner.chains import Chain
-from uql.planner.expressions import NODE, PATH
 from uql.planner.filters import bound_to, selector_of
+from uql.planner.holdings import NODE, PATH
 from uql.planner.patterns import SearchClause, hops_of, leg_of, lengths, written
 from uql.planner.stages import NO_LIMIT, Check, Hops, Leg, Spread, Stop, Walk
 from uql.values import operators

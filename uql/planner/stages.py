@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -81,6 +81,10 @@ class Stage:
     limit: int = field(default=NO_LIMIT, kw_only=True)  # per row given
 
     def reads(self) -> frozenset[str]:
+        return self._reads
+
+    @cached_property
+    def _reads(self) -> frozenset[str]:
         return slots_in(self)
 
     def describe(self, source: Source) -> str:
@@ -204,6 +208,8 @@ class AlgorithmSite:
     parameters: Term | None
     node_filter: Selector
     edge_filter: Selector
+    value_spans: Mapping[str, Span] = field(compare=False)  # by the name that each parameter was given as
+    per_row: frozenset[str] = frozenset()  # those of these names whose values read an alias
 
     def describe(self, source: Source) -> str:
         given = (

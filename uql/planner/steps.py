@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -29,6 +29,10 @@ class Step:
     def reads(self) -> frozenset[str]:
         return slots_in(self)
 
+    def makes(self) -> Iterable[str]:
+        """The slots that it adds to its stream."""
+        return ()
+
     def describe(self, source: Source) -> str:
         return f"{type(self).__name__.lower()}: {source.quote(self.span)}"
 
@@ -36,6 +40,11 @@ class Step:
 @dataclass(eq=False)
 class Imports(Step):
     """The outer rows of a `call`."""
+
+    slots: tuple[str, ...]
+
+    def makes(self) -> Iterable[str]:
+        return self.slots
 
 
 @dataclass(eq=False)
@@ -46,6 +55,9 @@ class Search(Step):
     defines: tuple[str, ...]
     optional: bool = False
     ordered: bool = False
+
+    def makes(self) -> Iterable[str]:
+        return self.defines
 
     def reads(self) -> frozenset[str]:
         return frozenset().union(*(stage.reads() for stage in self.stages))
@@ -66,10 +78,16 @@ class Filter(Step):
 class Compute(Step):
     columns: tuple[tuple[str, Term], ...]
 
+    def makes(self) -> Iterable[str]:
+        return (slot for slot, _ in self.columns)
+
 
 @dataclass(eq=False)
 class Uncollect(Step):
     lists: tuple[tuple[str, Term], ...]
+
+    def makes(self) -> Iterable[str]:
+        return (slot for slot, _ in self.lists)
 
 
 @dataclass(eq=False)
@@ -101,6 +119,9 @@ class Measure(NamedTuple):
 class Aggregate(Step):
     keys: tuple[Term, ...]
     measures: tuple[Measure, ...]
+
+    def makes(self) -> Iterable[str]:
+        return (measure.slot for measure in self.measures)
 
     def describe(self, source: Source) -> str:
         keys = ", ".join(source.quote(key.span) for key in self.keys)
@@ -142,6 +163,9 @@ class Insert(Write):
     mode: Literal["insert", "overwrite", "upsert"]
     slot: str
 
+    def makes(self) -> Iterable[str]:
+        return (self.slot,)
+
 
 @dataclass(eq=False)
 class Update(Write):
@@ -149,6 +173,9 @@ class Update(Write):
     limit: int
     settings: tuple[tuple[str, Term], ...]
     slot: str
+
+    def makes(self) -> Iterable[str]:
+        return (self.slot,)
 
 
 @dataclass(eq=False)

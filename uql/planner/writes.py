@@ -5,11 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from uql.planner.chains import Chain
-from uql.planner.expressions import ELEMENT, Binder
+from uql.planner.expressions import Binder
 from uql.planner.filters import selector_of
+from uql.planner.holdings import ELEMENT
 from uql.planner.patterns import kind_and_call, written
 from uql.planner.scope import Scope
-from uql.planner.steps import Delete, Insert, Update
+from uql.planner.steps import Delete, Insert, Uncollect, Update
+from uql.values.convert import from_python
+from uql.values.operators import BINARY
+from uql.values.terms import Apply, Case, Constant, Term
 from uql_engine.graph.schema import SYSTEM_PROPERTIES
 from uql_grammar import ast
 
@@ -24,7 +28,7 @@ def plan_insert(scope: Scope, chain: Chain, alias: ast.Word | None) -> None:
     if not isinstance(schema, str):
         raise scope.planning.error(into, "into() takes one schema, as in into(@user).")
     with scope.planning.source.blame(into.span):
-        scope.planning.graph.elements(kind).schema(schema)
+        properties = scope.planning.graph.elements(kind).schema(schema).properties
     records = chain.required(call)
     keys = {
         entry.key.text: entry.key
@@ -35,11 +39,25 @@ def plan_insert(scope: Scope, chain: Chain, alias: ast.Word | None) -> None:
     for name, key in keys.items():
         binder.check_property(kind, name, key, schema)
     term = binder.bind(records)
+    replaces = chain.flag("overwrite") or chain.head.name == "upsert"
+    if replaces and isinstance(records, ast.List) and term.slots:
+        names_read = {node.name.text for node in records.walk() if isinstance(node, ast.Member) and node.name}
+        term = _record_per_row(scope, term) if names_read & properties.keys() else term
     slot = scope.define(alias, call.span, ELEMENT[kind]).name
     step = Insert(chain.node.span, kind, schema, term, "upsert" if chain.head.name == "upsert" else "insert", slot)
     if chain.flag("overwrite"):
         step.mode = "overwrite"
     scope.planning.ordered.add(scope.extend(step, [slot]))
+
+
+def _record_per_row(scope: Scope, records: Term) -> Term:
+    """Give each record of a list a row of its own, so that it reads what the records before it wrote."""
+    span, members = records.span, records.parts()
+    number = scope.planning.slot(span)
+    numbers = Constant(span, from_python([list(range(len(members)))]))
+    scope.extend(Uncollect(span, ((number.name, numbers),)), [number.name], scope.streams(records.slots))
+    tests = (Apply(span, BINARY["=="], (number, Constant(span, from_python([n])))) for n in range(len(members)))
+    return Case(span, tuple(zip(tests, members, strict=True)), None)
 
 
 def plan_update(scope: Scope, chain: Chain, alias: ast.Word | None) -> None:

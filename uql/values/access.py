@@ -17,7 +17,7 @@ from uql.values.kinds import (
     struct_of,
     variants,
 )
-from uql.values.operation import compute, to_int64
+from uql.values.operation import compute
 from uql_engine import arrays
 from uql_engine.arrays import Indices
 from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind
@@ -64,7 +64,7 @@ def at_index(lists: pl.Series, index: pl.Series) -> pl.Series:
         return row_by_row(dict.get, lists, index)
     if (kind_of(lists), kind_of(index)) != ("list", "integer"):
         raise Mismatch(f"cannot index {described(kind_of(lists))} with {described(kind_of(index))}")
-    lists, index = aligned(lists, to_int64(index).clip(-(2**31), 2**31))
+    lists, index = aligned(lists, _near(index))
     return compute(lambda xs, i: xs.list.get(i, null_on_oob=True), lists, index)
 
 
@@ -77,8 +77,13 @@ def sliced(lists: pl.Series, first: pl.Series, last: pl.Series) -> pl.Series:
         start = start.clip(0, length)
         return xs.list.slice(start, (end.clip(-1, length) - start + 1).clip(0))
 
-    lists, first, last = aligned(lists, to_int64(first), to_int64(last))
+    lists, first, last = aligned(lists, _near(first), _near(last))
     return arrays.null_like(compute(cut, lists, first, last), first, last)
+
+
+def _near(index: pl.Series) -> pl.Series:
+    """An index past every list's end is as good as any farther one, and cannot overflow."""
+    return index.clip(-(2**32), 2**32).cast(pl.Int64)
 
 
 def make_list(*members: pl.Series) -> pl.Series:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -36,20 +36,35 @@ Relation = Callable[[Any, Any], Any]
 _UNORDERED = ("list", "object", "path")
 
 
-def ordered_form(graph: Graph, values: pl.Series) -> pl.Series:
-    """Return a column that Polars sorts as the language does."""
+def ordered_form(graph: Graph, values: pl.Series, within: Sequence[pl.Series] = ()) -> pl.Series:
+    """Return a column that Polars sorts as the language does. Only rows that agree in `within` are ever compared."""
     values = simplified(values)
     kind = kind_of(values)
     if kind == "mixed":
-        kinds = sorted({kind_of(part) for _, part in variants(values)})
-        if set(kinds) != NUMBERS:
-            raise Mismatch(f"cannot order {' and '.join(map(described, kinds))} together")
-        return _exact_order(values)
+        return _mixed_order(graph, values, within)
     if kind in _UNORDERED and values.null_count() < len(values):
         raise Mismatch(f"{described(kind)} has no order")
     if kind in ("node", "edge"):
         return graph.elements(kind).uuids(arrays.to_indices(values))
     return arrays.nulls(len(values), pl.Boolean) if kind in ("null", *_UNORDERED) else values
+
+
+def _mixed_order(graph: Graph, values: pl.Series, within: Sequence[pl.Series]) -> pl.Series:
+    """Rank the values of each group of rows among the groups that hold the same kinds."""
+    parts = list(variants(values))
+    kinds = [kind_of(part) for _, part in parts]
+    if within:
+        bits = assemble(len(values), [(rows, pl.Series([1 << bit])) for bit, (rows, _) in enumerate(parts)])
+        groups = pl.DataFrame({str(index): column for index, column in enumerate(within)})
+        held = groups.select(pl.lit(bits.fill_null(0)).bitwise_or().over(groups.columns)).to_series().to_numpy()
+        alike = (arrays.indices_of(held == each) for each in np.unique(held))
+        ranks = [(rows, ordered_form(graph, arrays.take(values, rows)).rank("dense").cast(pl.Int64)) for rows in alike]
+        return assemble(len(values), ranks)
+    if set(kinds) == NUMBERS:
+        return _exact_order(values)
+    if set(kinds) == {"text", "time"}:
+        return assemble(len(values), [(rows, as_times(p) if kind_of(p) == "text" else p) for rows, p in parts])
+    raise Mismatch(f"cannot order {' and '.join(map(described, kinds))} together")
 
 
 def _exact_order(numbers: pl.Series) -> pl.Series:

@@ -22,6 +22,7 @@ from uql.values.kinds import (
     VARIANT,
     ValueKind,
     aligned,
+    check_depth,
     fields,
     kind_of,
     kind_of_dtype,
@@ -68,7 +69,7 @@ _KINDS: dict[type, ValueKind] = {
 _PLAIN_DTYPES: dict[type, pl.DataType] = {bool: pl.Boolean(), float: pl.Float64(), str: pl.String(), datetime: TIME}
 
 
-def from_user(value: Any) -> Any:
+def from_user(value: Any, depth: int = 0) -> Any:
     """Check a value that a program passes in, and give it the Python type that we use for its kind."""
     kind = type(value)
     if value is None or kind is bool or (kind is int and LOWEST_INTEGER <= value < 2**64):
@@ -89,13 +90,14 @@ def from_user(value: Any) -> Any:
         return float(value)
     if isinstance(value, date) and value == value:  # pandas' NaT is a date that equals nothing
         return datetime.fromisoformat(in_utc(value).isoformat())
+    check_depth(depth + 1)
     if isinstance(value, Mapping):
         if not all(isinstance(key, str) and "\0" not in key for key in value):
             raise ArgumentError("the keys of an object must be text")
-        return {key: from_user(member) for key, member in value.items()}
+        return {from_user(key): from_user(member, depth + 1) for key, member in value.items()}
     if isinstance(value, list | tuple | set | frozenset | range | pl.Series) or hasattr(value, "tolist"):
         members = value.to_list() if isinstance(value, pl.Series) else getattr(value, "tolist", lambda: value)()
-        return [from_user(member) for member in members] if np.iterable(members) else from_user(members)
+        return [from_user(member, depth + 1) for member in members] if np.iterable(members) else from_user(members)
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     raise ArgumentError(f"a {kind.__name__} is not a value that UQL has")

@@ -14,7 +14,7 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices
-from uql_engine.errors import ArgumentError
+from uql_engine.errors import ArgumentError, LimitError
 from uql_engine.graph.paths import PATH_NODES
 from uql_engine.graph.schema import TIME
 
@@ -27,6 +27,7 @@ ENTRY_KEY, ENTRY_VALUE = "\0key", "\0value"
 NUMBERS = frozenset({"integer", "double"})
 LOWEST_INTEGER, HIGHEST_INTEGER = -(2**63), 2**63 - 1
 EXACT_IN_DOUBLE = 2**53
+DEEPEST_VALUE = 100  # lists and objects within each other
 
 _SIMPLE_KINDS: dict[type, ValueKind] = {
     pl.Null: "null",
@@ -39,6 +40,8 @@ _SIMPLE_KINDS: dict[type, ValueKind] = {
     pl.UInt32: "node",
     pl.Int32: "edge",
 }
+
+_ALREADY_WIDE = (pl.Int64, pl.Float64, pl.String, pl.Boolean)
 
 
 class Mismatch(ArgumentError):
@@ -64,8 +67,22 @@ def _first_field(dtype: Any) -> str:
     return dtype.fields[0].name if isinstance(dtype, pl.Struct) and dtype.fields else ""
 
 
+def depth_of(dtype: Any) -> int:
+    """How many lists and structs lie within each other."""
+    if isinstance(dtype, pl.List):
+        return 1 + depth_of(dtype.inner)
+    return 1 + max(depth_of(field.dtype) for field in dtype.fields) if isinstance(dtype, pl.Struct) else 0
+
+
+def check_depth(depth: int) -> None:
+    if depth > DEEPEST_VALUE:
+        raise LimitError(f"the value is nested too deeply: more than {DEEPEST_VALUE} levels")
+
+
 def described(kind: str) -> str:
     """Name a kind in a sentence."""
+    if kind == "mixed":
+        return "a mix of kinds"
     return kind if kind in ("text", "null") else f"an {kind}" if kind[0] in "aeio" else f"a {kind}"
 
 
@@ -74,13 +91,13 @@ def fields(values: pl.Series) -> dict[str, pl.Series]:
 
 
 def struct_of(columns: dict[str, pl.Series]) -> pl.Series:
-    return pl.DataFrame([column.alias(name) for name, column in columns.items()]).to_struct()
+    return pl.DataFrame(columns).to_struct()
 
 
 def variants(values: pl.Series) -> Iterator[tuple[Indices, pl.Series]]:
     """Split a column by kind, without its nulls: the rows of each kind, and their values."""
     for column in fields(values).values() if kind_of(values) == "mixed" else [values]:
-        if not column.null_count():
+        if len(column) and not column.null_count():
             yield arrays.indices(0, len(column)), column
         elif column.null_count() < len(column):
             present = column.is_not_null()
@@ -110,6 +127,8 @@ def simplified(values: pl.Series) -> pl.Series:
 
 def from_stored(values: pl.Series) -> pl.Series:
     """Widen a stored column, or one of a user's frame, to the types that values have."""
+    if type(values.dtype) in _ALREADY_WIDE:
+        return values
     wide = _widened(values.dtype)
     if wide == pl.Int128 and bounds(values)[1] <= HIGHEST_INTEGER:
         wide = pl.Int64()

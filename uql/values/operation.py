@@ -10,7 +10,7 @@ from operator import and_
 import polars as pl
 
 from uql.values.convert import assemble, grouping_key
-from uql.values.kinds import NUMBERS, Mismatch, bounds, common_size, described, kind_of, take_rows, variants
+from uql.values.kinds import NUMBERS, Mismatch, bounds, broadcast, common_size, described, kind_of, take_rows, variants
 from uql_engine import arrays
 from uql_engine.errors import ArgumentError, DataError
 from uql_engine.graph.snapshot import Graph
@@ -20,6 +20,7 @@ Run = Callable[..., pl.Series]
 
 ANY = "any"  # any one kind but null
 RAW = "raw"  # whatever the column holds, nulls and mixed kinds included
+INTEGER_OVERFLOW = "integer overflow: the result is outside int64"
 
 
 @dataclass(frozen=True)
@@ -46,18 +47,22 @@ class Operation:
         kinds = [kind_of(arguments[index]) for index, _ in checked]
         if "null" in kinds:
             return arrays.nulls(size)
-        if "mixed" in kinds:
-            return self._by_kind(graph, arguments, checked[kinds.index("mixed")][0], size)
         try:
+            if "mixed" in kinds:
+                return self._by_kind(graph, arguments, checked[kinds.index("mixed")][0], size)
             accepted = list(arguments)
             for (index, takes), kind in zip(checked, kinds, strict=True):
                 if takes != kind and takes != ANY:
                     accepted[index] = _accepted(arguments[index], takes)
             return self.run(graph, *accepted) if self.reads_graph else self.run(*accepted)
-        except Mismatch:
-            if size and checked and not reduce(and_, (arguments[index].is_not_null() for index, _ in checked)).any():
-                return arrays.nulls(size)
-            raise
+        except (ArgumentError, DataError):
+            # An error counts only if a row without nulls gives it.
+            complete = reduce(and_, (arguments[index].is_not_null() for index, _ in checked), pl.Series([True]))
+            if size and complete.all():
+                raise
+        rows = arrays.indices_of(broadcast(complete, size).to_numpy())
+        parts = [(rows, self(graph, *(take_rows(argument, rows) for argument in arguments)))] if len(rows) else []
+        return assemble(size, parts)
 
     def _by_kind(self, graph: Graph, arguments: Sequence[pl.Series], mixed: int, size: int) -> pl.Series:
         parts = []
@@ -94,7 +99,7 @@ def to_int64(numbers: pl.Series) -> pl.Series:
     """Narrow whole numbers."""
     low, high = bounds(numbers)
     if not (low >= -(2**63) and high < 2**63):
-        raise DataError("integer overflow: the result is outside int64")
+        raise DataError(INTEGER_OVERFLOW)
     return numbers.cast(pl.Int64, strict=False)
 
 

@@ -65,7 +65,7 @@ UNARY: dict[str, Operation] = {
     )
 }
 
-INDEX = Operation("[]", access.at_index, (ANY, ANY))
+INDEX = Operation("[]", access.at_index, ("list|object", "integer|text"))
 SLICE = Operation("[:]", access.sliced, ("list", "integer", "integer"))
 SCHEMA_NAME = _SAFE_ON_GRAPH(".@", access.schema_name, ("node|edge",))
 MAKE_LIST = Operation("list", access.make_list, (RAW,), variadic=True, can_fail=False)

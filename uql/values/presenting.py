@@ -31,6 +31,12 @@ class Carried:
     edges: Names = ()
     by_key: Mapping[str, Carried] = field(default_factory=dict)
 
+    def __or__(self, other: Carried) -> Carried:
+        """Carry what either does."""
+        pairs = (self.nodes, other.nodes), (self.edges, other.edges)
+        nodes, edges = (None if a is None or b is None else tuple(dict.fromkeys(a + b)) for a, b in pairs)
+        return Carried(nodes, edges, {key: self.under(key) | other.under(key) for key in {*self.by_key, *other.by_key}})
+
     def under(self, key: str | None) -> Carried:
         return self.by_key.get(key, self) if key else self
 
@@ -43,6 +49,8 @@ BARE = Carried()
 
 
 def json_forms(graph: Graph, values: pl.Series, carried: Carried = BARE) -> list[Any]:
+    if kind_of(values) in ("integer", "double", "text", "boolean"):
+        return values.to_list()
     return unpack(values, partial(_json_leaf, graph, carried))
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from uql.values.batch import Batch
 from uql.values.comparison import is_true, truth
 from uql.values.convert import assemble, from_python
-from uql.values.kinds import Mismatch, broadcast, described, kind_of, simplified, variants
+from uql.values.kinds import Mismatch, broadcast, check_depth, depth_of, described, kind_of, simplified, variants
 from uql.values.operation import Operation
 from uql.values.source import Source
 from uql_engine import arrays
@@ -154,7 +154,7 @@ class Logical(Term):
 
     def _where_undecided(self, operand: Term, so_far: pl.Series, batch: Batch, environment: Environment) -> pl.Series:
         decided = broadcast(so_far if self.decisive else ~so_far, batch.size)
-        if decided.sum() <= 0.9 * batch.size:
+        if decided.sum() <= 0.98 * batch.size:
             # All rows at once is faster than gathering some; an error counts only if an undecided row gives it.
             try:
                 return operand.verdicts(batch, environment)
@@ -214,6 +214,10 @@ class Fold(Term):
                 rows, totals = rows[going], totals.filter(pl.Series(going))
             bound = {self.total: totals, self.member: arrays.take(members, firsts[rows] + position)}
             totals = self.step.column(batch.take(rows, self.step.slots).plus(bound), environment)
+            try:
+                check_depth(depth_of(totals.dtype))
+            except Error as error:
+                raise environment.source.within(self.span, error) from None
         return assemble(batch.size, [*finished, (rows, totals)])
 
     def parts(self) -> tuple[Term, ...]:
@@ -234,6 +238,6 @@ def as_lists(term: Term, batch: Batch, environment: Environment) -> pl.Series:
     if kind_of(values) == "list":
         return values
     for _, part in variants(values):
-        if len(part) and kind_of(part) != "list":
+        if kind_of(part) != "list":
             raise environment.source.within(term.span, Mismatch(f"a list is needed, not {described(kind_of(part))}"))
     return arrays.nulls(batch.size, pl.List(pl.Null))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints
 from uql_engine.errors import DataError
 from uql_engine.graph.topology import Direction
@@ -171,7 +172,7 @@ def settle(network: Network, search: Search, radius: float, enough: int) -> int:
             if len(landmarks) and distance + lower_bound(landmarks, node, goal) > radius:
                 continue
             for arc in range(offsets[node], offsets[node + 1]):
-                other, offer = targets[arc], distance + (lengths[arc] if len(lengths) else 1.0)
+                other, offer = targets[arc], distance + weight_at(lengths, arc)
                 known = distances[other]
                 if offer < known and offer <= radius:
                     distances[other] = offer

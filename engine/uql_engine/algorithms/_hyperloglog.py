@@ -10,11 +10,11 @@ import math
 
 import numpy as np
 
-from uql_engine.runtime.memory import require_memory
 from uql_engine.arrays import Array, Floats, Indices, Mask
 from uql_engine.graph.topology import Direction
 from uql_engine.graph.view import GraphView
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, split_by_load, trailing_zeros
+from uql_engine.runtime.memory import require_memory
 from uql_engine.runtime.random import random_bits, seed_key
 
 _TOP_RANK = 32  # enough for 2^32 nodes, and the sum of 2^30 terms up to 2^32 fits in an integer

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView
 from uql_engine.graph.topology import Direction
@@ -95,4 +96,4 @@ def _multiply(
 @kernel
 def _add_to_columns(start: int, stop: int, columns: Indices, weights: Floats, sums: Floats) -> None:
     for arc in range(start, stop):
-        sums[columns[arc]] += weights[arc] if len(weights) else 1.0
+        sums[columns[arc]] += weight_at(weights, arc)

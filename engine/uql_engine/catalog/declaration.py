@@ -98,7 +98,19 @@ class Call:
     shape: Shape
 
 
-def algorithm(shape: ShapeRule, *, name: str | None = None, example: str = "") -> Callable[[Function], Algorithm]:
+@dataclass(frozen=True)
+class Decorator:
+    """What `algorithm(...)` gives. One that is left in place of a function shows that the shape was forgotten."""
+
+    shape_rule: ShapeRule
+    name: str | None
+    example: str
+
+    def __call__(self, function: Function) -> Algorithm:
+        return Algorithm(self.name or function.__name__, function, self.shape_rule, self.example)
+
+
+def algorithm(shape: ShapeRule, *, name: str | None = None, example: str = "") -> Decorator:
     """Declare `function(graph: GraphView, *, typed parameters) -> Output` as an algorithm.
 
     Its docstring is the help text: a summary line, then the definition. Where the `shape` depends on the parameters,
@@ -106,4 +118,4 @@ def algorithm(shape: ShapeRule, *, name: str | None = None, example: str = "") -
     together. `ids`, `order` and `limit` come for free, but a function that declares `ids` picks the rows itself.
     `example` is what to show inside `.params(...)` in the help.
     """
-    return lambda function: Algorithm(name or function.__name__, function, shape, example)
+    return Decorator(shape, name, example)

@@ -13,6 +13,8 @@ from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices
 from uql_engine.catalog.parameters import Param
 from uql_engine.errors import ArgumentError, DataError, UnknownNameError
+from uql_engine.graph.elements import HIGHEST_UUID
+from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.view import GraphView
 
 
@@ -36,19 +38,24 @@ class Nodes(Param):
 
     def bind(self, value: list[str | int], given_as: str, view: GraphView) -> Any:
         by_uuid = given_as == self.uuid_name
-        if by_uuid and not all(isinstance(node, int) for node in value):
+        if by_uuid and any(issubclass(kind, str) for kind in set(map(type, value))):
             raise ArgumentError(f'"{given_as}" takes _uuids, which are integers.')
-        integers = np.array([isinstance(node, int) for node in value], np.bool_)
-        texts = pl.Series([str(node) for node in value], dtype=pl.String)
         graph = view.snapshot
-        positions = graph.find_ids(texts)
-        if by_uuid or (self.integers_are_uuids and integers.any() and not _has_digit_ids(view)):
-            positions = np.where(integers, graph.nodes.find_uuids(texts.cast(pl.Int64, strict=False)), positions)
+        positions = _find_uuids(graph, value) if by_uuid else self._find_ids(graph, value)
         found = view.node_indices(positions)
         for index in np.flatnonzero(found == MISSING)[:1]:
             cause = "is not in the graph" if positions[index] == MISSING else "is left out by the node filter"
             raise UnknownNameError(f'The node "{value[index]}" in "{given_as}" {cause}.')
         return _in_order(found) if self.keep_order else arrays.distinct(found)
+
+    def _find_ids(self, graph: Graph, nodes: list[str | int]) -> Indices:
+        positions = graph.find_ids(pl.Series(list(map(str, nodes)), dtype=pl.String))
+        if self.integers_are_uuids:
+            places = [place for place, node in enumerate(nodes) if isinstance(node, int)]
+            if places and not graph.memo("has digit ids", partial(_has_digit_ids, graph)):
+                positions = positions.copy()
+                positions[places] = _find_uuids(graph, [nodes[place] for place in places])
+        return positions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,8 +135,14 @@ class Weight(Param):
         return view.weights
 
 
-def _has_digit_ids(view: GraphView) -> bool:
-    graph = view.snapshot
+def _find_uuids(graph: Graph, uuids: list[Any]) -> Indices:
+    try:
+        return graph.nodes.find_uuids(pl.Series(np.array(uuids, np.int64)))
+    except OverflowError:  # no `_uuid` is that large, and none is 0
+        return _find_uuids(graph, [uuid if 0 < uuid <= HIGHEST_UUID else 0 for uuid in uuids])
+
+
+def _has_digit_ids(graph: Graph) -> bool:
     return bool(graph.ids.text(graph.nodes.live()).str.contains("^[0-9]+$").any())
 
 

@@ -3,80 +3,114 @@
 from __future__ import annotations
 
 import copy
-import runpy
+import hashlib
+import inspect
+import sys
+import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from uql_engine.arrays import Array, Floats, Indices
-from uql_engine.catalog.declaration import Algorithm
+from uql_engine.catalog.declaration import Algorithm, Decorator
 from uql_engine.catalog.shape import Shape
 from uql_engine.errors import Error, PluginError
 from uql_engine.graph.topology import Adjacency, Direction, SimpleAdjacency
 from uql_engine.graph.view import GraphView
 
-_OUR_CODE = Path(__file__).parent.parent
+_RESERVED = ("order", "limit", "projection", "node_filter", "edge_filter", "parameters")
+_DECLARATION = '@uql.algorithm(uql.Shape({"score": float}))'
 
 
 @contextmanager
-def contained(what: str) -> Iterator[None]:
-    """Turn whatever a plug-in raises into an error that says where."""
+def contained(what: str, passing: type[Error] = Error) -> Iterator[None]:
+    """Turn whatever a plug-in raises into an error that says where. Errors of the type `passing` stay as they are."""
     try:
         yield
-    except Error:
+    except passing:
         raise
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [
-            f for f in frames if not Path(f.filename).is_relative_to(_OUR_CODE) and "site-packages" not in f.filename
-        ]
-        theirs = [
-            frame for frame in theirs if not frame.filename.startswith("<") and "contextlib" not in frame.filename
-        ]
-        place = f" at {Path(theirs[-1].filename).name}, line {theirs[-1].lineno}" if theirs else ""
-        raise PluginError(f"{what} failed{place}: {type(error).__name__}: {error}") from error
+        cause = error.message if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+        raise PluginError(f"{what} failed{_place(error)}: {cause}") from error
 
 
-def algorithms_in_file(path: Path) -> list[Algorithm]:
+def _place(error: BaseException) -> str:
+    """Name the innermost line of the traceback that is neither ours nor a library's."""
+    foreign = [Path(__file__).parent.parent, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        if not frame.filename.startswith("<") and not any(file.is_relative_to(folder) for folder in foreign):
+            return f" at {file.name}, line {frame.lineno}"
+    return ""
+
+
+def algorithms_in_file(path: Path) -> list[Algorithm | Decorator]:
     """Run a Python file afresh, and return the algorithms that it defines."""
     if not path.is_file():
         raise PluginError(f'There is no plug-in file "{path}".')
-    with contained(f'The plug-in "{path}"'):
-        defined = runpy.run_path(str(path))
-    found = [value for value in defined.values() if isinstance(value, Algorithm)]
-    found = [each for each in found if not each.function.__module__.startswith("uql_engine.")]
+    # Dataclasses and Numba's cache look a module up by its name, in a later process too.
+    module = ModuleType(f"uql_plugin_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module
+    with contained(f'The plug-in "{path}"', PluginError):
+        exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    defined = vars(module).values()
+    found: list[Algorithm | Decorator] = [
+        *dict.fromkeys(each for each in defined if isinstance(each, Algorithm) and not _is_built_in(each)),
+        *(each for each in defined if isinstance(each, Decorator) and inspect.isfunction(each.shape_rule)),
+    ]
     if not found:
-        raise PluginError(f'"{path}" defines no function with @uql.algorithm(...).')
+        raise PluginError(f'"{path}" defines no algorithm. Put {_DECLARATION} before a function.')
     return found
 
 
-def checked(plugin: Any) -> Algorithm:
-    if not isinstance(plugin, Algorithm):
-        raise PluginError(
-            f"{getattr(plugin, '__name__', plugin)!r} is not declared with @uql.algorithm(uql.Shape(...))."
-        )
-    if not isinstance(plugin.shape_rule, Shape) and not callable(plugin.shape_rule):
-        raise PluginError(f"The plug-in {plugin.name} needs a uql.Shape, such as uql.Shape({{'score': float}}).")
-    if not plugin.name.isidentifier() or plugin.name.startswith("_"):
-        raise PluginError(
-            f'"{plugin.name}" cannot name an algorithm: use letters, digits and _, starting with a letter.'
-        )
+def _is_built_in(algorithm: Algorithm) -> bool:
+    return str(getattr(algorithm.function, "__module__", "")).startswith("uql_engine.")
 
+
+def checked(plugin: Any) -> Algorithm:
+    """Return a plug-in ready to install, or say what is wrong with its declaration."""
+    if not isinstance(plugin, Algorithm):
+        function = plugin.shape_rule if isinstance(plugin, Decorator) else plugin
+        name = getattr(function, "__name__", f"This {type(function).__name__}")
+        raise PluginError(f"{name} is not declared with a shape. Put {_DECLARATION} before the function.")
+    if not isinstance(plugin.name, str) or not plugin.name.isidentifier() or plugin.name.startswith("_"):
+        raise PluginError(f'"{plugin.name}" cannot name an algorithm: use letters, digits and _, a letter first.')
+    what = f"The plug-in {plugin.name}"
     rule: Any = plugin.shape_rule
 
-    def shape_of(parameters: Any) -> Shape:
-        with contained(f"The plug-in {plugin.name}"):
-            return replace(rule(parameters))
+    def shape_for(parameters: Any) -> Shape:
+        with contained(what):
+            return _checked_shape(rule(parameters), what)
 
-    installed = replace(
-        plugin, is_plugin=True, shape_rule=shape_of if callable(rule) else rule
-    )
-    with contained(f"The plug-in {plugin.name}"):
-        assert installed.parameters  # reading them checks the signature
-    return installed
+    with contained(what, PluginError):
+        ready = replace(plugin, is_plugin=True, shape_rule=shape_for if callable(rule) else _checked_shape(rule, what))
+        _check_signature(ready, what)
+    return ready
+
+
+def _checked_shape(shape: Any, what: str) -> Shape:
+    if not isinstance(shape, Shape):
+        raise PluginError(f"{what} needs a uql.Shape, not a {type(shape).__name__}: {_DECLARATION}.")
+    for fault in shape.faults():
+        raise PluginError(f"{what} has a wrong shape: {fault}.")
+    return shape
+
+
+def _check_signature(plugin: Algorithm, what: str) -> None:
+    graph, *others = [*inspect.signature(plugin.function).parameters.values()] or [None]
+    if graph is None or graph.kind not in (graph.POSITIONAL_ONLY, graph.POSITIONAL_OR_KEYWORD):
+        raise PluginError(f"{what} must take the graph as its first argument.")
+    for parameter in filter(None, others):
+        if parameter.kind not in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+            raise PluginError(f'{what} must take each parameter by its name, which "{parameter}" does not.')
+    for name in plugin.own_parameters:
+        if name in _RESERVED:
+            raise PluginError(f'{what} cannot have a parameter "{name}": every algorithm gets that one.')
 
 
 class ReadOnlyView(GraphView):
@@ -84,7 +118,7 @@ class ReadOnlyView(GraphView):
 
     @classmethod
     def over(cls, view: GraphView) -> GraphView:
-        parts = {each.name: getattr(view, each.name) for each in fields(view)}
+        parts = {each.name: getattr(view, each.name) for each in fields(GraphView)}
         return replace(cls(**parts), weights=None if view.weights is None else _frozen(view.weights))
 
     @property

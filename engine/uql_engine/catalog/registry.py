@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from uql_engine import algorithms
 from uql_engine.catalog import plugins
 from uql_engine.catalog.declaration import Algorithm
-from uql_engine.errors import PluginError, unknown_name
+from uql_engine.errors import ArgumentError, PluginError, unknown_name
 from uql_engine.runtime import current_job
 
 ENTRY_POINT_GROUP = "uql.algorithms"
@@ -28,16 +29,19 @@ class Registry:
         return sorted({*_built_in_modules(), *self.installed, *self._offered})
 
     def get(self, name: str) -> Algorithm:
-        key = name.lower()
+        key = _key(name)
         if key in _built_in_modules():
             return getattr(importlib.import_module(_built_in_modules()[key]), key)
         if key in self.installed:
             return self.installed[key]
         if key not in self._offered:
             raise unknown_name("algorithm", name, self.names())
-        with plugins.contained(f"The plug-in {name} ({self._offered[key].value})"):
-            self.installed = {**self.installed, key: plugins.checked(self._offered[key].load())}
-        return self.installed[key]
+        entry = self._offered[key]
+        with plugins.contained(f"The plug-in {entry.name} ({entry.value})", PluginError):
+            loaded = entry.load()
+        plugin = plugins.checked(replace(loaded, name=entry.name) if isinstance(loaded, Algorithm) else loaded)
+        self.installed = {**self.installed, key: plugin}
+        return plugin
 
     def all(self) -> list[Algorithm]:
         """A package's plug-in that does not load is left out, with a warning."""
@@ -52,7 +56,8 @@ class Registry:
     def install(self, plugin: Any) -> list[str]:
         """Install an algorithm or a file of them, in place of any plug-ins with the same names."""
         is_file = isinstance(plugin, str | os.PathLike)
-        added = [plugins.checked(each) for each in (plugins.algorithms_in_file(Path(plugin)) if is_file else [plugin])]
+        declared = plugins.algorithms_in_file(Path(plugin).expanduser()) if is_file else [plugin]
+        added = [plugins.checked(each) for each in declared]
         for each in added:
             if each.name.lower() in _built_in_modules():
                 raise PluginError(f'"{each.name}" is a built-in algorithm. Give the plug-in another name.')
@@ -60,7 +65,9 @@ class Registry:
         return [each.name for each in added]
 
     def remove(self, name: str) -> None:
-        key = name.lower()
+        key = _key(name)
+        if key in _built_in_modules():
+            raise PluginError(f'"{name}" is a built-in algorithm, so it cannot be removed.')
         if key not in self.installed and key not in self._offered:
             raise unknown_name("plug-in", name, [*self.installed, *self._offered])
         self._offered.pop(key, None)
@@ -71,6 +78,12 @@ class Registry:
         from importlib.metadata import entry_points  # slow, and most statements never need it
 
         return {entry.name.lower(): entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def _key(name: Any) -> str:
+    if not isinstance(name, str):
+        raise ArgumentError(f"An algorithm's name is text, not a value of type {type(name).__name__}.")
+    return name.lower()
 
 
 @cache

@@ -140,6 +140,8 @@ class Run:
         view = self.view
 
         def uuids(indices: pl.Series, kind: Kind = "node") -> pl.Series:
+            if kind == "node" and len(indices) * 4 > view.node_count:  # a gather is quicker than fresh NumPy memory
+                return arrays.take(self._node_uuids, arrays.to_indices(indices))
             return view.uuids(kind, arrays.to_indices(indices))
 
         def ids(indices: pl.Series) -> pl.Series:
@@ -161,6 +163,10 @@ class Run:
             else:
                 shown.append(uuids(column, "edge") if kind is Ref.EDGE else self._placed(column))
         return pl.DataFrame([column.alias(name) for name, column in zip(shape.shown_columns, shown, strict=True)])
+
+    @cached_property
+    def _node_uuids(self) -> pl.Series:
+        return self.view.uuids()
 
     def _placed(self, column: pl.Series) -> pl.Series:
         """Restate paths in the snapshot's positions."""

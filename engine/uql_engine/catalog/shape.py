@@ -18,6 +18,7 @@ ROW = "_row"  # the column that says which node or edge a row is about, where th
 Columns = Mapping[str, Array | pl.Series | Sequence[Any]]
 Rows = Columns | Callable[[], Columns | Iterator[Columns]]
 Stats = Mapping[str, Any]
+_VALUE_TYPES = (int, float, bool, str, list[int], list[float], object)
 
 
 class Ref(Enum):
@@ -101,6 +102,26 @@ class Shape:
 
     def table(self, name: str | None) -> Shape:
         return self if name is None else self.tables[name]
+
+    def faults(self) -> Iterator[str]:
+        """Say what is wrong with the declaration, if anything."""
+        if not isinstance(self.columns, Mapping) or not all(isinstance(name, str) for name in self.columns):
+            yield 'its columns are a dict of names and types, such as {"score": float}'
+            return
+        if self.per not in ("node", "edge", None):
+            yield 'per takes "node", "edge" or None'
+            return
+        for name, kind in self.columns.items():
+            if not isinstance(kind, Ref) and kind not in _VALUE_TYPES:
+                yield f'the type of "{name}" is not int, float, bool, str, list[int], list[float], object or a Ref'
+        names = [ROW, *self.shown_columns]
+        yield from (f'the name "{name}" is taken' for name in self.columns if names.count(name) > 1)
+        if not self.shown_columns:
+            yield "it has no columns"
+        if self.main is not None and self.main not in self.columns:
+            yield f'main is "{self.main}", which is not a column'
+        if isinstance(self.stats, str) or not all(isinstance(name, str) for name in self.stats):
+            yield "stats takes a list of names"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gzip
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -14,11 +16,13 @@ from typing import IO, Any, NamedTuple
 import polars as pl
 
 from uql_engine.errors import FileError
+from uql_engine.runtime import current_job
 from uql_engine.times import format_times
 
 # Leading apostrophes count as part of the formula, so that adding one here and removing one on loading is exact.
 FORMULA = r"(?s)^'*(?:=|[+\-@].*[(|!])"
 DATABASE_MARKER = "catalog.sqlite"  # the file that makes a folder a database
+_MISLEADING = (".arrow", ".bz2", ".feather", ".json", ".tsv", ".xls", ".xlsx", ".xz", ".zip", ".zst")
 
 
 @dataclass(frozen=True)
@@ -49,15 +53,17 @@ class OutputFolder:
 
     def target(self, name: str, *, overwrite: bool = False) -> Path:
         """Return where a file of this name goes, or say why it may not be written."""
-        if not name or "\0" in name:
+        if not name or "\0" in name or name.endswith(("/", os.sep)):
             raise FileError(f"{name!r} is not a file name.")
         root = (self.root or Path.cwd()).resolve()
         try:
-            path = (root / name).resolve()
+            path = (root / Path(name).expanduser()).resolve()
             if not path.is_relative_to(root):
                 raise FileError(f'"{name}" is outside the output directory, {root}.')
             if any((folder / DATABASE_MARKER).exists() for folder in path.parents):
                 raise FileError(f'"{name}" is inside a database folder.')
+            if path.name.lower() == DATABASE_MARKER:
+                raise FileError(f'"{name}" would make its folder look like a database. Choose another name.')
             if path.exists() and not path.is_file():
                 raise FileError(f'"{name}" exists and is not a plain file.')
             if not overwrite and path.exists() and any(read.exists() and path.samefile(read) for read in self.inputs):
@@ -69,9 +75,14 @@ class OutputFolder:
     def write(self, documents: Sequence[Document], options: TextOptions) -> None:
         writers = [(document.name, partial(_write_document, document, options)) for document in documents]
         self.publish(writers, overwrite=options.overwrite)
+        for name in (document.name for document in documents if _suffix(document.name) in _MISLEADING):
+            current_job().warn(f'"{name}" holds CSV, whatever its name. The other formats are .parquet and .jsonl.')
 
     def publish(self, writers: Sequence[tuple[str, Callable[[Path], None]]], *, overwrite: bool = False) -> None:
-        """Let each writer fill a draft in a folder of its own, and give the drafts their names once all are done."""
+        """Let each writer fill a draft in a folder of its own, and give the drafts their names once all are done.
+
+        A file whose name ends in .gz is compressed.
+        """
         targets = [self.target(name, overwrite=overwrite) for name, _ in writers]
         if len(set(targets)) < len(targets):
             raise FileError("Each file needs a name of its own.")
@@ -79,11 +90,13 @@ class OutputFolder:
         try:
             with ExitStack() as cleanup:
                 drafts = []
-                for (name, writer), target in zip(writers, targets, strict=True):  # noqa: B007
+                for (name, writer), target in zip(writers, targets, strict=True):
                     target.parent.mkdir(parents=True, exist_ok=True)
                     folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".uql-", dir=target.parent))
                     drafts.append(Path(folder) / "draft")
                     writer(drafts[-1])
+                    if name.lower().endswith(".gz"):
+                        drafts[-1] = _compressed(drafts[-1])
                     with drafts[-1].open("rb+") as finished:
                         os.fsync(finished.fileno())
                 for draft, target in zip(drafts, targets, strict=True):
@@ -95,7 +108,18 @@ class OutputFolder:
 
 
 def is_csv(name: str) -> bool:
-    return Path(name).suffix.lower() not in _OTHER_FORMATS
+    return _suffix(name) not in _OTHER_FORMATS
+
+
+def _suffix(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
+def _compressed(draft: Path) -> Path:
+    packed = draft.with_suffix(".gz")
+    with draft.open("rb") as plain, packed.open("wb") as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packer:
+        shutil.copyfileobj(plain, packer)
+    return packed
 
 
 def defuse_formulas(texts: pl.Expr) -> pl.Expr:
@@ -134,7 +158,7 @@ def write_csv(
 
 def _write_document(document: Document, options: TextOptions, path: Path) -> None:
     if not is_csv(document.name):
-        _OTHER_FORMATS[Path(document.name).suffix.lower()](document.batches, path)
+        _OTHER_FORMATS[_suffix(document.name)](document.batches, path)
         return
     with path.open("wb") as file:
         if document.heading:

@@ -97,6 +97,8 @@ class Elements:
     def values(self, name: str, positions: Indices, schema: str | None = None) -> list[pl.Series]:
         """Read a property: one column for each way in which schemas store it, null where it is not theirs."""
         owners = self.owners(name) if schema is None else [self.schema(schema)]
+        if len(owners) == 1:
+            return [self.columns[owners[0].code, owners[0].property(name).name].take(positions)]
         by_dtype: dict[pl.DataType, pl.Series] = {}
         for owner in owners:
             values = self.columns[owner.code, owner.property(name).name].take(positions)

@@ -21,7 +21,8 @@ class Arcs(NamedTuple):
     nodes: Indices
 
     def where(self, keep: Mask | Indices) -> Arcs:
-        return Arcs(self.origins[keep], self.edges[keep], self.nodes[keep])
+        rows = np.flatnonzero(keep) if keep.dtype == np.bool_ else keep.astype(np.intp)
+        return Arcs(self.origins[rows], self.edges[rows], self.nodes[rows])
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,18 @@ class Neighbors:
                 arcs = Arcs(*(np.insert(old, places, new) for old, new in zip(arcs, added, strict=True)))
         return arcs if self.dead_edges is None else arcs.where(~self.dead_edges[arcs.edges])
 
+    def arcs_at(self, node: int, direction: Direction) -> tuple[Indices, Indices]:
+        """The edges and far nodes of one node's arcs. Where nothing has changed, they are a slice of the adjacency."""
+        if self.recent is not None or self.dead_edges is not None or node >= self.base.node_count:
+            return self.arcs(np.array([node], np.uint32), direction)[1:]
+        adjacency = self.base.adjacency(direction)
+        start, stop = adjacency.offsets[node : node + 2].tolist()
+        return adjacency.edges[start:stop], adjacency.targets[start:stop]
+
 
 def _lengths(adjacency: Adjacency, nodes: Indices) -> Ints:
-    if not len(nodes) or nodes.max() < len(adjacency.degrees):
-        return adjacency.degrees[nodes]
+    if not len(nodes) or arrays.highest(nodes) < len(adjacency.degrees):
+        return adjacency.degrees.take(nodes)
     known = nodes < len(adjacency.degrees)
     lengths = np.zeros(len(nodes), np.int64)
     lengths[known] = adjacency.degrees[nodes[known]]

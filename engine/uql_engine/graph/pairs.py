@@ -11,7 +11,8 @@ from uql_engine.arrays import MISSING, Indices
 from uql_engine.runtime import kernel
 
 _SPREAD = 0x9E3779B1  # odd and near 2^32 / golden ratio
-_DIRECT_WITHIN = 64  # a slot for every possible pair is used once that is at most this many times the hashed size
+_LEAST_ROOM = 2048  # pairs; most small searches never grow the table
+_DIRECT_WITHIN = 8  # a slot for every possible pair is used once that is at most this many times the hashed size
 
 
 class PairSet:
@@ -44,6 +45,7 @@ class PairSet:
         return copy.deepcopy(self)
 
     def _reserve(self, room: int) -> None:
+        room = max(room, min(_LEAST_ROOM, self._possible))
         if room > len(self._nodes):
             groups, nodes = self.groups, self.nodes
             self._groups, self._nodes = np.empty(2 * room, np.uint32), np.empty(2 * room, np.uint32)
@@ -53,7 +55,8 @@ class PairSet:
             direct = self._possible <= (_DIRECT_WITHIN * hashed if self._possible < 2**22 else hashed)
             self._slots = np.zeros(self._possible if direct else hashed, np.uint32)
             groups, nodes, self.count = self.groups.copy(), self.nodes.copy(), 0
-            self._probe(groups, nodes, adds=True)
+            if len(nodes):
+                self._probe(groups, nodes, adds=True)
 
     def _probe(self, groups: Indices, nodes: Indices, *, adds: bool) -> Indices:
         numbers = np.empty(len(nodes), np.uint32)

@@ -43,6 +43,10 @@ class Graph:
         """Return the position of the node with each `_id` (text or integers), or MISSING."""
         return self.nodes.unless_deleted(self.ids.find(ids))
 
+    def find_id(self, text: str) -> int | None:
+        position = self.ids.find_one(text)
+        return None if position == MISSING or (len(self.nodes.deleted) and self.nodes.dead[position]) else position
+
     def ends(self, edges: Indices) -> tuple[Indices, Indices]:
         """Return the start and end nodes of edges; MISSING for MISSING."""
         if not len(edges) or edges.max() != MISSING:

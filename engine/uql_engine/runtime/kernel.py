@@ -2,6 +2,10 @@
 
 Importing Numba and loading a first kernel takes about half a second, and a first compile a second or two, so small
 graphs never pay for either. Both tiers must give the same result.
+
+Numba counts references to arrays with atomic instructions, which are slow in inner loops. The engine's own kernels are
+compiled without them unless they name one of `_ALLOCATORS` or return an array, so they cannot make an array in any
+other way, such as `a + b`. Kernels outside the engine always count references, and may use all of Numba.
 """
 
 from __future__ import annotations
@@ -14,8 +18,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from types import FunctionType
-from typing import Any, Generic, Literal, ParamSpec, TypeVar
+from types import FunctionType, NoneType
+from typing import Any, Generic, Literal, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -26,7 +30,9 @@ R = TypeVar("R")
 Tier = Literal["compiled", "interpreted"]
 
 _TINY_WORK = 100_000  # loop steps that Python runs in well under the time that loading Numba takes
+_LOADING_WORK = 3_000  # and in about the time that Numba, once loaded, takes to read a kernel from its disk cache
 _INTERPRETED_SECONDS = 0.3  # a kernel that has used this much, in however many calls, is worth compiling
+_ALLOCATORS = frozenset({"empty", "zeros", "ones", "full", "arange", "copy"})
 _forced_tier: Tier | None = None
 _compile_lock = threading.RLock()
 
@@ -54,8 +60,12 @@ class Kernel(Generic[P, R]):
         assert isinstance(function, FunctionType)
         self._function: FunctionType = function
         self._inline = inline
+        self._source_digest = _file_digest(
+            function.__code__.co_filename
+        )  # now: the file may be edited before we compile
         self._interpreted_seconds = 0.0
         self._dispatcher: Any = None
+        self._has_run_compiled = False
         self.__doc__ = function.__doc__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -63,12 +73,39 @@ class Kernel(Generic[P, R]):
 
     def sized(self, work: float) -> Callable[P, R]:
         """Choose the tier for about `work` loop steps."""
-        return self.compiled() if self.compiles(work) else self._run_interpreted
+        if not self.compiles(work):
+            return self._run_interpreted
+        self._has_run_compiled = True
+        return self.compiled()
 
     def compiles(self, work: float) -> bool:
         if _forced_tier:
             return _forced_tier == "compiled"
-        return self._dispatcher is not None or work > _TINY_WORK or self._interpreted_seconds > _INTERPRETED_SECONDS
+        if self._has_run_compiled or work > _TINY_WORK or self._interpreted_seconds > _INTERPRETED_SECONDS:
+            return True
+        return work > _LOADING_WORK and _load_numba.cache_info().currsize > 0 and self._is_on_disk
+
+    @cached_property
+    def _is_on_disk(self) -> bool:
+        dispatcher: Any = self.compiled()  # which compiles nothing before its first call
+        folder = dispatcher.stats.cache_path
+        return folder is not None and any(Path(folder).glob(f"*.{self._cache_name}-*.nbi"))
+
+    @property
+    def _cache_name(self) -> str:
+        """Numba keys its cache on the function's own file alone, so the name carries everything else that it reads."""
+        return f"{self._function.__name__}_{self._fingerprint[:12]}"
+
+    @cached_property
+    def counts_references(self) -> bool:
+        function = self._function
+        if not function.__module__.startswith("uql_engine.") or _ALLOCATORS.intersection(function.__code__.co_names):
+            return True
+        return self._may_return_array or any(callee._may_return_array for callee in self._callees().values())
+
+    @cached_property
+    def _may_return_array(self) -> bool:
+        return not _is_numbers(get_type_hints(self._function).get("return"))
 
     def compiled(self) -> Callable[P, R]:
         if self._dispatcher is None:
@@ -79,9 +116,10 @@ class Kernel(Generic[P, R]):
     def _make_dispatcher(self) -> Any:
         numba = _load_numba()
         function = self._linked(lambda callee: callee.compiled())
-        # Numba keys its cache on this function's file alone, so the name carries everything else that it reads.
-        function.__qualname__ = f"{function.__name__}_{self._fingerprint[:12]}"
+        function.__qualname__ = self._cache_name
         options = {"nogil": True, "error_model": "numpy", "forceinline": self._inline, "no_cfunc_wrapper": True}
+        options["_nrt"] = self.counts_references  # left unset, it would follow whichever caller is compiled first
+        options["boundscheck"] = not self._function.__module__.startswith("uql_engine.")  # a plug-in must not crash us
         try:
             return numba.njit(cache=True, **options)(function)
         except RuntimeError:  # no folder to cache in is writable
@@ -102,15 +140,19 @@ class Kernel(Generic[P, R]):
         scope = self._function.__globals__
         return {name: scope[name] for name in self._function.__code__.co_names if name in scope}
 
+    def _callees(self) -> dict[str, Kernel[..., Any]]:
+        return {name: value for name, value in self._globals_read().items() if isinstance(value, Kernel)}
+
     def _linked(self, tier_of: Callable[[Kernel[..., Any]], Any]) -> FunctionType:
         """Copy the function so that its calls go straight to the other kernels' code of the same tier."""
-        callees = {name: tier_of(value) for name, value in self._globals_read().items() if isinstance(value, Kernel)}
+        callees = {name: tier_of(value) for name, value in self._callees().items()}
         original = self._function
         return FunctionType(original.__code__, original.__globals__ | callees, None, original.__defaults__)
 
     @cached_property
     def _fingerprint(self) -> str:
-        parts = [_file_digest(self._function.__code__.co_filename), os.environ.get("NUMBA_BOUNDSCHECK", "")]
+        parts = [self._source_digest, os.environ.get("NUMBA_BOUNDSCHECK", "")]
+        parts.append(str(self.counts_references))
         for value in self._globals_read().values():
             if isinstance(value, Kernel):
                 parts.append(value._fingerprint)
@@ -127,6 +169,12 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
 def inline_kernel(function: Callable[P, R]) -> Kernel[P, R]:
     """Declare a small helper that is compiled into the kernels that call it."""
     return Kernel(function, inline=True)
+
+
+def _is_numbers(annotation: Any) -> bool:
+    if get_origin(annotation) is tuple:
+        return all(map(_is_numbers, get_args(annotation)))
+    return isinstance(annotation, type) and issubclass(annotation, int | float | np.generic | NoneType)
 
 
 def _file_digest(name: str) -> str:

@@ -67,6 +67,9 @@ def _starts(walk: Walk, batch: Batch, context: Context, quota: Quota) -> tuple[i
     is_broad = costs[first] > node_count // 4 and (first > 0 or stops[0].selector.own is None)
     if is_broad and not walk.is_one_way and _counts_at_middle(walk):
         return 1, matches(stops[1].selector, batch, context)
+    last = len(stops) - 1
+    if is_broad and last and last in candidates and is_countable(walk, _moves(walk, last)[-1]):
+        first = first if is_countable(walk, _moves(walk, first)[-1]) else last
     for index in candidates[: len(walk.legs)] if costs[first] >= 0 else ():
         may_scan = is_broad and quota.limit == NO_LIMIT
         if (starts := _ends_of_edges(walk, index, batch, context, may_scan=may_scan)) is not None:

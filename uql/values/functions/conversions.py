@@ -49,7 +49,8 @@ def _to_integer(graph: Graph, values: pl.Series) -> pl.Series:
     if kind in ("node", "edge"):
         return graph.elements(kind).uuids(arrays.to_indices(values))
     if kind == "time":
-        return values.cast(pl.Int64) // 1_000_000
+        microseconds = values.cast(pl.Int64)
+        return microseconds.abs() // 1_000_000 * microseconds.sign()
     if kind == "boolean":
         return values.cast(pl.Int64)
     return to_int64(values) if kind in ("integer", "double") else arrays.nulls(len(values), pl.Int64)

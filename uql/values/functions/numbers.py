@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from uql.values.convert import row_by_row
-from uql.values.kinds import aligned, kind_of
-from uql.values.operation import Operation, compute, finite, to_int64
+from uql.values.kinds import HIGHEST_INTEGER, LOWEST_INTEGER, aligned, kind_of
+from uql.values.operation import INTEGER_OVERFLOW, Operation, compute, finite, to_int64
 from uql_engine import arrays
+from uql_engine.errors import DataError
 
 _MOST_DIGITS = 400  # more than any double has on either side of the point
 _EXACT_POWERS_OF_TEN = 22
@@ -38,7 +39,7 @@ def _round(numbers: pl.Series, digits: pl.Series | None = None) -> pl.Series:
     if kind_of(numbers) == "integer":
         if (digits >= 0).all():
             return arrays.null_like(numbers, digits)
-        return to_int64(row_by_row(lambda x, places: int(_round_exactly(x, places)), numbers, digits).cast(pl.Int128))
+        return row_by_row(_round_integer, numbers, digits)
     values, places = numbers.fill_null(0).to_numpy(), digits.cast(pl.Int64).fill_null(0).to_numpy()
     with np.errstate(all="ignore"):
         scale = 10.0 ** np.clip(places, 0, _EXACT_POWERS_OF_TEN)
@@ -49,6 +50,13 @@ def _round(numbers: pl.Series, digits: pl.Series | None = None) -> pl.Series:
     doubtful = zip(values[~clear].tolist(), places[~clear].tolist(), strict=True)
     rounded[~clear] = [float(_round_exactly(value, place)) for value, place in doubtful]
     return finite(arrays.null_like(pl.Series(rounded), numbers, digits))
+
+
+def _round_integer(number: int, places: int) -> int:
+    rounded = int(_round_exactly(number, places))
+    if places < 0 and not LOWEST_INTEGER <= rounded <= HIGHEST_INTEGER:
+        raise DataError(INTEGER_OVERFLOW)
+    return rounded
 
 
 def _round_exactly(number: float, places: int) -> Decimal:

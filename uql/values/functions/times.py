@@ -19,7 +19,7 @@ _MICROSECONDS = {"day": 86_400_000_000, "hour": 3_600_000_000, "minute": 60_000_
 _MONTHS = {"year": 12, "month": 1}
 _MOST_YEARS = 10_000
 _FORMAT_CODES = {"e": "%-d", "G": "%Y", "g": "%y", "Ez": "+00:00", "z": "+0000", "Z": "UTC", "f": "%6f"}
-_PLAIN_CODES = "aAbBcCdDFhHIjklmMnprRsStTuUVwWxXyY%"
+_PLAIN_CODES = "aAbBcCdDFhHIjklmMnpPrRsStTuUVwWxXyY%"
 
 
 def _part(name: str, formula: Callable[[pl.Expr], pl.Expr]) -> Operation:

@@ -81,7 +81,8 @@ def iterate(
             previous = trail.next_start(scores) if trail else scores
             scores = step(previous)
             iterations += 1
-            converged = stopping.has_settled(previous, scores)
+            if not stopping.exact or iterations == stopping.max_iterations:
+                converged = stopping.has_settled(previous, scores)
     return Outcome(scores, iterations, converged)
 
 

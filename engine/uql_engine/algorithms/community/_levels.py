@@ -20,7 +20,8 @@ from uql_engine.algorithms._partition import (
     partition_shape,
     without_gaps,
 )
-from uql_engine.algorithms.community._modularity import community_weights, modularity_of, weight_at
+from uql_engine.algorithms._weights import weight_at
+from uql_engine.algorithms.community._modularity import community_weights, modularity_of
 from uql_engine.algorithms.community._tally import (
     Links,
     Tally,

@@ -8,10 +8,11 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Array, Floats, Indices
 from uql_engine.catalog import GraphView, Param
 from uql_engine.graph.topology import Direction
-from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_evenly
+from uql_engine.runtime import kernel, run_ranges, split_evenly
 
 Gamma = Annotated[float, Param("The resolution: above 1 favours smaller communities, below 1 larger ones.", gt=0)]
 SelfLoops = Annotated[Literal[1, 2], Param("How often a self-loop counts where direction is ignored.")]
@@ -63,7 +64,8 @@ def _sums(labels: Indices, sources: Indices, targets: Indices, weights: Floats) 
     size = max(_FEWEST_EDGES_PER_RANGE, 8 * count)  # each range has sums of its own
     bounds = split_evenly(len(sources), size)
     sums = np.zeros((max(len(bounds) - 1, 1), 4 * count + 1))
-    run_ranges(_add_edges, bounds, size, sources, targets, weights, labels, sums)
+    narrow = labels.astype(np.uint8) if count <= 256 else labels  # bytes stay in the cache
+    run_ranges(_add_edges, bounds, size, sources, targets, weights, narrow, sums)
     return reduce(np.add, sums)[:-1].reshape(count, 4).T
 
 
@@ -75,12 +77,6 @@ def safe_weights(weights: Floats | None) -> Floats:
     return weights if heaviest == 0 or _SAFE_WEIGHTS[0] < heaviest < _SAFE_WEIGHTS[1] else weights / heaviest
 
 
-@inline_kernel
-def weight_at(weights: Floats, index: int) -> float:
-    """Read a weight, where an empty array means that all are 1."""
-    return weights[index] if len(weights) else 1.0
-
-
 @kernel
 def _add_edges(
     start: int,
@@ -89,7 +85,7 @@ def _add_edges(
     sources: Indices,
     targets: Indices,
     weights: Floats,
-    labels: Indices,
+    labels: Array,
     sums_by_range: Floats,
 ) -> None:
     """Add to four cells for each label. Cells are looked up a block ahead, so that no read waits for a write."""

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uql_engine.algorithms.community._modularity import safe_weights, weight_at
+from uql_engine.algorithms._weights import weight_at
+from uql_engine.algorithms.community._modularity import safe_weights
 from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.catalog import GraphView
 from uql_engine.graph.topology import Adjacency, Memo

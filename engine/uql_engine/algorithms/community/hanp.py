@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.algorithms.community._modularity import weight_at
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.community._tally import Tally, add_weight, clear, prefetch_links
 from uql_engine.algorithms.community._voting import (
     STATS,

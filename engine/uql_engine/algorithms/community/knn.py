@@ -13,7 +13,7 @@ import polars as pl
 from uql_engine import arrays
 from uql_engine.algorithms._features import FeatureColumns, features, unit_rows
 from uql_engine.algorithms.community._labels import as_labels
-from uql_engine.arrays import Floats, Ints
+from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.catalog import ROW, File, GraphView, Node, NodeProperty, Output, Param, Shape, algorithm
 from uql_engine.errors import DataError
 from uql_engine.runtime import kernel, run_ranges, split_evenly
@@ -50,26 +50,32 @@ def knn(
     the winning label and its number of votes, and the second gives the voters, most similar first.
     """
     labels = as_labels(target_schema_property)
-    read = partial(features, graph, node_schema_property)
-    key = ("features", *(column.name for column in node_schema_property))
-    matrix, complete = read() if graph.filtered else graph.snapshot.memo(key, read)  # callers label node after node
-    if not complete[node_id]:
+    read = partial(_directions, graph, node_schema_property)
+    key = ("directions", *(column.name for column in node_schema_property))
+    directions, incomplete = read() if graph.filtered else graph.snapshot.memo(key, read)  # callers label many nodes
+    if node_id in incomplete:
         raise DataError(f'knn cannot label {graph.describe("node", node_id)}: it has a null in "node_schema_property".')
     similarities = np.empty(graph.node_count)
-    target = unit_rows(matrix[[node_id]])[0]
-    run_ranges(_cosines, split_evenly(len(matrix), 250_000 // len(target) + 1), matrix, target, similarities)
-    if len(extreme := np.flatnonzero(np.isnan(similarities))):
-        similarities[extreme] = np.clip(unit_rows(matrix[extreme]) @ target, -1, 1)
-    barred = arrays.indices_of(~complete | labels.is_null().to_numpy())
-    similarities[barred] = similarities[node_id] = -np.inf
+    run_ranges(
+        _cosines, split_evenly(graph.node_count, 250_000 // len(directions) + 1), directions, node_id, similarities
+    )
+    similarities[incomplete] = similarities[node_id] = -np.inf
+    if labels.null_count():
+        similarities[labels.is_null().to_numpy()] = -np.inf
     voters = _highest(similarities, top_k)
     votes = Counter(arrays.take(labels, voters).to_list())
     label, count = votes.most_common(1)[0] if votes else (None, 0)  # of equal counts, the first one met
     return Output(
         {"attribute_value": pl.Series([label], dtype=labels.dtype), "count": [count]},
         {"attribute_value": label, "count": count},
-        {"nearest": {ROW: voters, "node": graph.uuids("node", voters), "similarity": similarities[voters]}},
+        {"nearest": {ROW: voters, "node": graph.uuids("node", voters), "similarity": similarities[voters].clip(-1, 1)}},
     )
+
+
+def _directions(graph: GraphView, columns: list[pl.Series]) -> tuple[Floats, Indices]:
+    """Return the nodes' unit vectors, with a row per feature, and the nodes that have a null."""
+    matrix, complete = features(graph, columns)
+    return np.ascontiguousarray(unit_rows(matrix).T), arrays.indices_of(~complete)
 
 
 def _highest(scores: Floats, count: int) -> Ints:
@@ -81,11 +87,10 @@ def _highest(scores: Floats, count: int) -> Ints:
 
 
 @kernel
-def _cosines(start: int, stop: int, matrix: Floats, target: Floats, cosines: Floats) -> None:
-    """`target` has length 1. A row whose squares vanish or overflow gets NaN."""
-    for row in range(start, stop):
-        product, square = 0.0, 0.0
-        for feature in range(len(target)):
-            product += matrix[row, feature] * target[feature]
-            square += matrix[row, feature] * matrix[row, feature]
-        cosines[row] = min(max(product / math.sqrt(square), -1.0), 1.0) if 1e-200 < square < 1e200 else np.nan
+def _cosines(start: int, stop: int, directions: Floats, node: int, cosines: Floats) -> None:
+    sums = cosines[start:stop]
+    sums[:] = 0.0
+    for feature in range(len(directions)):
+        own, others = directions[feature, node], directions[feature][start:stop]
+        for place in range(len(sums)):
+            sums[place] += own * others[place]

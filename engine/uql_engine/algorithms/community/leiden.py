@@ -9,6 +9,7 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms._partition import Mode, label_count, members_by_label, without_gaps
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.community._levels import (
     LEAST_GAIN,
     LeastGain,
@@ -18,7 +19,7 @@ from uql_engine.algorithms.community._levels import (
     levels_output,
     levels_shape,
 )
-from uql_engine.algorithms.community._modularity import Gamma, SelfLoops, weight_at
+from uql_engine.algorithms.community._modularity import Gamma, SelfLoops
 from uql_engine.algorithms.community._tally import (
     Links,
     Tally,

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.algorithms.community._modularity import safe_weights, weight_at
+from uql_engine.algorithms._weights import weight_at
+from uql_engine.algorithms.community._modularity import safe_weights
 from uql_engine.algorithms.community._tally import Tally, add_weight, clear, count_links, prefetch_links
 from uql_engine.algorithms.community._voting import (
     STATS,

@@ -42,12 +42,24 @@ class Choices(NamedTuple):
 
 
 @inline_kernel
+def draw_entry(row: int, key: np.uint64, offsets: Indices) -> np.int64:
+    """The first half of `choose`, after which a caller can prefetch."""
+    return np.int64(offsets[row]) + random_below(key, 0, offsets[row + 1] - offsets[row])
+
+
+@inline_kernel
+def column_or_alias(entry: np.int64, key: np.uint64, columns: Indices, chances: Floats, aliases: Indices) -> int:
+    """The second half of `choose`."""
+    if len(chances) == 1:
+        return columns[entry]
+    column, chance, alias = columns[entry], chances[entry], aliases[entry]  # read up front, so that nothing branches
+    return column if random_share(key, 1) < chance else alias
+
+
+@inline_kernel
 def choose(row: int, key: np.uint64, offsets: Indices, columns: Indices, chances: Floats, aliases: Indices) -> int:
     """Choose a column of a row that is not empty. This uses draws 0 and 1 of `key`."""
-    entry = offsets[row] + random_below(key, 0, offsets[row + 1] - offsets[row])
-    slot = min(entry, len(chances) - 1)
-    column, chance, alias = columns[entry], chances[slot], aliases[slot]  # read up front, so that nothing branches
-    return column if random_share(key, 1) < chance else alias
+    return column_or_alias(draw_entry(row, key, offsets), key, columns, chances, aliases)
 
 
 @kernel

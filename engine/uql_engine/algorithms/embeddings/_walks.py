@@ -13,7 +13,8 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms._matrix import Matrix
-from uql_engine.algorithms.embeddings._alias import Choices, choose
+from uql_engine.algorithms._weights import weight_at
+from uql_engine.algorithms.embeddings._alias import Choices, choose, column_or_alias, draw_entry
 from uql_engine.arrays import MISSING, NO_INDICES, Array, Floats, Indices, Ints
 from uql_engine.catalog import ROW, Columns, File, GraphView, Nodes, Param, Ref, Shape
 from uql_engine.errors import LimitError
@@ -90,9 +91,9 @@ class Walker:
         places, repeats = np.divmod(numbers, self.walk_num)
         walks, lengths = np.full((len(numbers), self.length), MISSING, np.uint32), np.ones(len(numbers), np.int64)
         walks[:, 0] = self.starts[places]
-        keys = np.empty(_SIDE_BY_SIDE, np.uint64)
+        scratch = (*np.empty((2, _SIDE_BY_SIDE), np.uint64), np.empty(_SIDE_BY_SIDE, np.int64))
         loop = _walk.sized(20 * self.count * (self.length - 1))  # a draw is slow in Python
-        loop(walks, lengths, repeats, self.key, keys, *self.choices, self.weights, *self.neighbors, self.biases)
+        loop(walks, lengths, repeats, self.key, *scratch, *self.choices, self.weights, *self.neighbors, self.biases)
         return walks, lengths
 
     def rows(self) -> Iterator[Columns]:
@@ -134,7 +135,7 @@ def _step_by_scan(
     chosen, total = targets[offsets[node]], 0.0
     for arc in range(offsets[node], offsets[node + 1]):
         weight = _bias(previous, targets[arc], neighbor_offsets, neighbors, biases)
-        weight *= weights[arc] if len(weights) else 1.0
+        weight *= weight_at(weights, arc)
         total += weight
         if random_share(key, arc) * total < weight:
             chosen = targets[arc]
@@ -148,6 +149,8 @@ def _walk(
     repeats: Ints,
     key: np.uint64,
     keys: Array,
+    step_keys: Array,
+    entries: Ints,
     offsets: Indices,
     targets: Indices,
     chances: Floats,
@@ -163,16 +166,25 @@ def _walk(
         for walk in range(first, last):
             keys[walk - first] = random_bits(random_bits(key, walks[walk, 0]), repeats[walk])
         for step in range(1, walks.shape[1]):
+            for lane in range(last - first):
+                node, entries[lane] = walks[first + lane, step - 1], -1
+                if node != MISSING and offsets[node] < offsets[node + 1]:
+                    step_keys[lane] = random_bits(keys[lane], step)
+                    entries[lane] = draw_entry(node, step_keys[lane], offsets)
+                    prefetch(targets, entries[lane])
+            for lane in range(last - first):
+                if entries[lane] >= 0:
+                    following = column_or_alias(entries[lane], step_keys[lane], targets, chances, aliases)
+                    walks[first + lane, step], lengths[first + lane] = following, step + 1
+                    prefetch(offsets, following)
+            if step == 1 or least_bias == 1:
+                continue
             for walk in range(first, last):
-                node = walks[walk, step - 1]
-                if node == MISSING or offsets[node] == offsets[node + 1]:
+                previous, node, following = walks[walk, step - 2], walks[walk, step - 1], walks[walk, step]
+                if following == MISSING:
                     continue
-                draws = random_bits(keys[walk - first], step)
-                previous = walks[walk, max(step - 2, 0)]
+                draws = step_keys[walk - first]
                 for _ in range(_FEWEST_TRIES + np.int64(offsets[node + 1] - offsets[node])):
-                    following = choose(node, draws, offsets, targets, chances, aliases)
-                    if step == 1 or least_bias == 1:
-                        break
                     share = random_share(draws, 2)
                     possible = (following == previous) | (share < most_onward_bias)  # or else the search is spared
                     if share < least_bias or (
@@ -180,9 +192,10 @@ def _walk(
                     ):
                         break
                     draws = random_bits(draws, 3)
+                    following = choose(node, draws, offsets, targets, chances, aliases)
                 else:
                     following = _step_by_scan(
                         previous, node, draws, offsets, targets, weights, neighbor_offsets, neighbors, biases
                     )
                 prefetch(offsets, following)
-                walks[walk, step], lengths[walk] = following, step + 1
+                walks[walk, step] = following

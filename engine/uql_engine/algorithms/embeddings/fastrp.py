@@ -10,6 +10,7 @@ import numpy as np
 
 from uql_engine.algorithms._features import FeatureColumns, features
 from uql_engine.algorithms._matrix import Matrix, divide
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.embeddings._embedding import EMBEDDING_SHAPE, Dimension, embedding_output, require_room
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import Directed, GraphView, Output, Param, Seed, Weights, algorithm
@@ -122,7 +123,7 @@ def _average(
             ahead = np.int64(targets[min(arc + _LOOKAHEAD, len(targets) - 1)]) * _BAND
             prefetch(current, ahead)
             prefetch(current, ahead + _BAND - 1)
-            other, share = targets[arc], scales[node] * weights[arc] if len(weights) else scales[node]
+            other, share = targets[arc], scales[node] * weight_at(weights, arc)
             for place in range(_BAND):
                 mean[place] += share * current[other, place]
         for place in range(_BAND):

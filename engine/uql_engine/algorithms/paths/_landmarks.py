@@ -6,11 +6,11 @@ import hashlib
 
 import numpy as np
 
-from uql_engine.runtime.memory import require_memory
 from uql_engine.algorithms.paths._costs import costs_from
 from uql_engine.arrays import Floats
 from uql_engine.graph.topology import REVERSE, Direction
 from uql_engine.graph.view import GraphView
+from uql_engine.runtime.memory import require_memory
 
 
 def landmark_table(graph: GraphView, direction: Direction, count: int) -> Floats:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uql_engine.algorithms._dijkstra import Network, is_tight
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import MISSING, Floats, Indices, Ints, Mask
 from uql_engine.runtime import current_job, kernel
 
@@ -77,7 +78,7 @@ def _link_tight_arcs(
         index += 1
         for arc in range(offsets[node], offsets[node + 1]):
             other = targets[arc]
-            if other == source or not is_tight(costs[node], lengths[arc] if len(lengths) else 1.0, costs[other]):
+            if other == source or not is_tight(costs[node], weight_at(lengths, arc), costs[other]):
                 continue
             if hops[other] == MISSING:
                 hops[other], first_links[other], queue[size] = hops[node] + 1, link_count, other

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from uql_engine.algorithms._matrix import Matrix
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.similarity._pairs import (
     Matches,
     all_pairs,
@@ -182,7 +183,7 @@ def _walk_two_steps(
         prefetch(neighbors, offsets[neighbors[arc]])
     for arc in range(offsets[node], offsets[node + 1]):
         middle = neighbors[arc]
-        joined[middle] = weights[arc] if len(weights) else 1.0
+        joined[middle] = weight_at(weights, arc)
         for onward in range(offsets[middle], offsets[middle + 1]):
             other = neighbors[onward]
             lesser = min(weights[arc], weights[onward]) if len(weights) else 1.0

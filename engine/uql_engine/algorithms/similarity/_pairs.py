@@ -16,6 +16,7 @@ from uql_engine.runtime.ranges import Bounds
 
 _BATCH_ROWS = 100_000
 _BATCH_STEPS = 600_000
+_MOST_KEPT_SORTED = 32
 
 
 def pair_shape(value: str, direction: Direction | None = "both") -> Shape:
@@ -75,7 +76,8 @@ def _batch_bounds(rows: Ints, steps: Floats) -> Bounds:
 
 
 # The best matches so far are a heap with the worst on top: the least value, and of those the highest node. It starts
-# full of a floor value and node 0, which only a value above the floor displaces.
+# full of a floor value and node 0, which only a value above the floor displaces. A small heap is kept fully sorted,
+# which takes more steps but fewer mispredicted branches.
 
 
 @inline_kernel
@@ -92,6 +94,11 @@ def clear_heap(values: Floats, nodes: Indices, floor: float) -> None:
 @inline_kernel
 def replace_worst(values: Floats, nodes: Indices, size: int, value: float, node: int) -> None:
     place, child = 0, 1
+    if len(values) <= _MOST_KEPT_SORTED:
+        while place + 1 < size and outranks(value, node, values[place + 1], nodes[place + 1]):
+            values[place], nodes[place] = values[place + 1], nodes[place + 1]
+            place += 1
+        child = size
     while child < size:
         if child + 1 < size:
             child += outranks(values[child], nodes[child], values[child + 1], nodes[child + 1])
@@ -105,10 +112,17 @@ def replace_worst(values: Floats, nodes: Indices, size: int, value: float, node:
 @inline_kernel
 def sort_heap(values: Floats, nodes: Indices, floor: float) -> int:
     """Put the best first, and return how many are above the floor."""
+    if len(values) <= _MOST_KEPT_SORTED:
+        for place in range(len(values) // 2):
+            last = len(values) - 1 - place
+            values[place], values[last] = values[last], values[place]
+            nodes[place], nodes[last] = nodes[last], nodes[place]
+    else:
+        for last in range(len(values) - 1, -1, -1):
+            worst_value, worst_node = values[0], nodes[0]
+            replace_worst(values, nodes, last, values[last], nodes[last])
+            values[last], nodes[last] = worst_value, worst_node
     count = 0
-    for last in range(len(values) - 1, -1, -1):
-        worst_value, worst_node = values[0], nodes[0]
-        replace_worst(values, nodes, last, values[last], nodes[last])
-        values[last], nodes[last] = worst_value, worst_node
-        count += worst_value > floor
+    for value in values:
+        count += value > floor
     return count

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uql_engine.algorithms._matrix import Matrix
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.graph.topology import Topology
 from uql_engine.runtime import kernel
@@ -74,4 +75,4 @@ def _compare(
                 lesser = min(weights[arc], holder_weights[onward]) if len(weights) else 1.0
                 shared[row, holders[onward]] += credit * lesser
         for arc in range(holder_offsets[node], holder_offsets[node + 1]):
-            joined[row, holders[arc]] = holder_weights[arc] if len(weights) else 1.0
+            joined[row, holders[arc]] = weight_at(holder_weights, arc)

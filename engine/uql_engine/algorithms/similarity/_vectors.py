@@ -30,6 +30,7 @@ from uql_engine.runtime import current_job, inline_kernel, kernel
 _COSINE, _CLOSENESS, _DISTANCE = range(3)
 _MEASURES = {"cosine": _COSINE, "pearson": _COSINE, "euclidean": _CLOSENESS, "euclideanDistance": _DISTANCE}
 _COSINE_STEPS = 1e14  # rounding to these keeps noise from breaking ties, and from lifting a right angle above 0
+_MARGIN, _TINY = 1 + 1e-12, 1e-320  # above any rounding error, relative and absolute
 _LEAF_SIZE = 24  # to twice this
 _MOST_TREE_DIMENSIONS = 16
 _FEWEST_TREE_SEARCHES = 200
@@ -115,8 +116,9 @@ class Vectors:
             loop(some, self.points, *tree, self.measure, self.unit, *matches, *scratch)
             self._as_values(matches.values)
 
-        def scratch() -> tuple[Floats, Ints, Floats]:
-            return np.empty(tree.members.shape[1]), np.empty(depth + 1, np.int64), np.empty(depth + 1)
+        def scratch() -> tuple[Floats, Indices, Ints, Floats]:
+            width = tree.members.shape[1]
+            return np.empty(width), np.empty(width, np.uint32), np.empty(depth + 1, np.int64), np.empty(depth + 1)
 
         steps = np.full(len(firsts), visited * dimensions / 4)
         return best_matches(firsts, np.full(len(firsts), min(most, len(candidates))), steps, select, scratch)
@@ -135,18 +137,23 @@ def _score(squared_distance: float, measure: int, unit: float) -> float:
 
 
 @inline_kernel
-def _score_leaf(
-    points: Floats, node: int, leaves: Floats, leaf: int, measure: int, unit: float, scores: Floats
-) -> None:
-    for place in range(len(scores)):
-        scores[place] = 0.0
+def _reach(score: float, measure: int, unit: float) -> float:
+    """The reverse of `_score`, erring high: no greater squared distance scores as much."""
+    if measure == _COSINE:
+        return 2 * (1.0 - score) + 4 / _COSINE_STEPS
+    distance = (_TINY - score if measure == _DISTANCE else _MARGIN / score - 1.0) / unit
+    return distance * distance * _MARGIN + _TINY
+
+
+@inline_kernel
+def _squared_distances(points: Floats, node: int, leaves: Floats, leaf: int, squares: Floats) -> None:
+    for place in range(len(squares)):
+        squares[place] = 0.0
     for dimension in range(points.shape[1]):
         own = points[node, dimension]
-        for place in range(len(scores)):
+        for place in range(len(squares)):
             gap = leaves[leaf, dimension, place] - own
-            scores[place] += gap * gap
-    for place in range(len(scores)):
-        scores[place] = _score(scores[place], measure, unit)
+            squares[place] += gap * gap
 
 
 @inline_kernel
@@ -161,7 +168,9 @@ def _squared_distance_to_box(points: Floats, node: int, lows: Floats, highs: Flo
 @kernel
 def _score_pairs(firsts: Indices, points: Floats, leaves: Floats, measure: int, unit: float, scores: Floats) -> None:
     for row in range(len(firsts)):
-        _score_leaf(points, firsts[row], leaves, 0, measure, unit, scores[row])
+        _squared_distances(points, firsts[row], leaves, 0, scores[row])
+        for place in range(scores.shape[1]):
+            scores[row, place] = _score(scores[row, place], measure, unit)
 
 
 @kernel
@@ -177,7 +186,8 @@ def _select(
     counts: Ints,
     found_nodes: Indices,
     found_values: Floats,
-    scores: Floats,
+    squares: Floats,
+    near: Indices,
     waiting: Ints,
     waiting_distances: Floats,
 ) -> None:
@@ -187,10 +197,11 @@ def _select(
         values, nodes = found_values[filled : filled + counts[row]], found_nodes[filled : filled + counts[row]]
         clear_heap(values, nodes, floor)
         waiting[0], waiting_distances[0], height = 1, 0.0, 1
+        reach = _reach(values[0], measure, unit)
         while height:
             height -= 1
             box = waiting[height]
-            if _score(waiting_distances[height], measure, unit) < values[0]:
+            if waiting_distances[height] > reach:
                 continue
             if box < len(leaves):
                 left = _squared_distance_to_box(points, node, lows, highs, 2 * box)
@@ -201,10 +212,15 @@ def _select(
                 height += 2
                 continue
             leaf = box - len(leaves)
-            _score_leaf(points, node, leaves, leaf, measure, unit, scores)
-            for place in range(len(scores)):
-                other = members[leaf, place]
-                if outranks(scores[place], other, values[0], nodes[0]) and other != node and other != MISSING:
-                    replace_worst(values, nodes, len(values), scores[place], other)
+            _squared_distances(points, node, leaves, leaf, squares)
+            near_count = 0
+            for place in range(len(squares)):  # without a branch
+                near[near_count] = place
+                near_count += int(squares[place] <= reach)
+            for place in near[:near_count]:
+                other, score = members[leaf, place], _score(squares[place], measure, unit)
+                if outranks(score, other, values[0], nodes[0]) and other != node and other != MISSING:
+                    replace_worst(values, nodes, len(values), score, other)
+            reach = _reach(values[0], measure, unit)
         counts[row] = sort_heap(values, nodes, floor)
         filled += counts[row]

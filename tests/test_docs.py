@@ -1,0 +1,55 @@
+"""Runs the examples of the manual, each page in an empty folder, and the programs in examples/."""
+
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import uql
+
+ROOT = Path(__file__).parent.parent
+BLOCK = re.compile(r"^```(python|uql)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if BLOCK.search(page.read_text("utf-8"))
+]
+
+
+@pytest.mark.filterwarnings("ignore::uql.Warning")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_on_a_page_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    script = tmp_path / "page.py"
+    scope = {"db": uql.connect(), "uql": uql, "__name__": "page"}
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if language == "uql":
+            scope["db"].execute(code).to_dict()
+        else:
+            script.write_text(code, "utf-8")
+            exec(compile(code, script, "exec", dont_inherit=True), scope)
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\(([\w./-]+\.(?:md|py|uql))(?:#[\w-]+)?\)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_python_example_finds_the_three_circles(capsys):
+    runpy.run_path(ROOT / "examples" / "influencers.py")
+    circles = capsys.readouterr().out.splitlines()[-3:]
+    assert sorted("".join({name[0] for name in circle.split(", ")}) for circle in circles) == ["A", "B", "C"]
+
+
+def test_the_script_example_runs_without_loading_numba():
+    program = "import sys; from uql_repl.cli import main; status = main(); assert 'numba' not in sys.modules; sys.exit(status)"
+    arguments = ["--format", "json", "examples/follows.csv", "examples/influencers.uql"]
+    done = subprocess.run(
+        [sys.executable, "-c", program, *arguments], cwd=ROOT, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith('{"person":["Ana",')
