@@ -2,49 +2,78 @@
 
 import importlib
 import pkgutil
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from typing import NamedTuple
 
 from benchmarks import cases
 from benchmarks.graphs import generate
 from benchmarks.harness import best_time, print_header, print_row, seconds
 
+HEADER = ("Algorithm", "Graph", "Edges", "First call", "uql", "Fastest peer", "Its time", "Ratio", "Answers")
+
+
+class Cell(NamedTuple):
+    """One case on one graph. `first` is the first call after loading, which builds the adjacency."""
+
+    case: str
+    graph: str
+    edges: int
+    first: float
+    later: float
+    peers: dict[str, float]
+    wrong: list[str]
+
+    @property
+    def ratio(self):
+        return min(self.peers.values()) / self.later
+
+    def print(self):
+        fastest = min(self.peers, key=self.peers.get)
+        verdict = f"DIFFER from {', '.join(self.wrong)}" if self.wrong else "agree"
+        times = (seconds(self.first), seconds(self.later), fastest, seconds(self.peers[fastest]))
+        print_row(self.case, self.graph, f"{self.edges:,}", *times, f"{self.ratio:.1f}", verdict)
+
 
 def all_cases():
+    from benchmarks.cases._rustworkx import PEERS
+
     modules = (module.name for module in pkgutil.iter_modules(cases.__path__) if not module.name.startswith("_"))
-    return [case for name in modules for case in importlib.import_module(f"{cases.__name__}.{name}").CASES]
+    found = [case for name in modules for case in importlib.import_module(f"{cases.__name__}.{name}").CASES]
+    return [replace(case, peers=case.peers | PEERS.get(case.name, {})) for case in found]
 
 
 def run(options):
     """Print a row for each case and graph. Return whether every answer agreed."""
-    import networkit
-
-    networkit.setNumberOfThreads(options.threads)
     chosen = [case for case in all_cases() if not options.only or case.name in options.only]
     cells = [(shape, case) for shape in options.shapes for case in chosen if shape in case.shapes]
     cells.sort(key=lambda cell: (cell[0], -cell[1].nodes))
-    print_header("Algorithm", "Graph", "Edges", "First call", "uql", "Fastest peer", "Its time", "Ratio", "Answers")
+    print_header(*HEADER)
     agreed = True
     for (shape, nodes), group in groupby(cells, lambda cell: (cell[0], cell[1].nodes)):
         graph = generate(shape, max(int(nodes * options.scale), 100), options.seed)
         for _, case in group:
-            agreed &= _compare(case, case.reshape(graph), options.threads)
+            agreed &= not compare(case, graph, options.threads).wrong
     return agreed
 
 
-def _compare(case, graph, threads):
+def compare(case, graph, threads):
+    """Time a case, print its row and return it."""
+
     def ours(db):
         return lambda: db.execute(case.statement).to_polars()
 
+    graph = case.reshape(graph)
     ours(graph.connect(threads))()  # compiles or loads the kernels
     db = graph.connect(threads)
     first, _ = best_time(partial(ours, db), most_runs=1)
     later, frame = best_time(partial(ours, db))
-    peers = {name: best_time(partial(prepare, graph)) for name, prepare in case.peers.items()}
-    wrong = [name for name, (_, answer) in peers.items() if not case.agrees(graph, frame, answer)]
-    fastest = min(peers, key=lambda name: peers[name][0])
-    theirs = peers[fastest][0]
-    verdict = f"DIFFER from {', '.join(wrong)}" if wrong else "agree"
-    times = (seconds(first), seconds(later), fastest, seconds(theirs), f"{theirs / later:.1f}")
-    print_row(case.name, graph.shape, f"{len(graph.sources):,}", *times, verdict)
-    return not wrong
+    times, wrong = {}, []
+    for name, prepare in case.peers.items():
+        times[name], answer = best_time(partial(prepare, graph))
+        if not case.agrees(graph, frame, answer() if callable(answer) else answer):
+            wrong.append(name)
+    cell = Cell(case.name, graph.name, len(graph.sources), first, later, times, wrong)
+    cell.print()
+    return cell

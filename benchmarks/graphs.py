@@ -1,10 +1,13 @@
 """Seeded graphs of several shapes. All are directed and simple, with no edge in both directions, and weights 1 to 9."""
 
+import gzip
+import lzma
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy import sparse, spatial
 
 EDGES_PER_NODE = 10
 
@@ -13,7 +16,7 @@ EDGES_PER_NODE = 10
 class Input:
     """One graph, in each library's own form. Building those is never timed."""
 
-    shape: str
+    name: str
     node_count: int
     sources: np.ndarray
     targets: np.ndarray
@@ -67,8 +70,6 @@ class Input:
         return self._form(("networkit", directed, weighted), build)
 
     def scipy(self, *, directed=False, weighted=False):
-        from scipy import sparse
-
         def build():
             values = self.weights if weighted else np.ones(len(self.sources))
             ends = (self.sources.astype(np.int32), self.targets.astype(np.int32))
@@ -76,6 +77,18 @@ class Input:
             return matrix if directed else (matrix + matrix.T).tocsr()
 
         return self._form(("scipy", directed, weighted), build)
+
+    def rustworkx(self, *, directed=False):
+        """Each edge holds its weight."""
+        import rustworkx
+
+        def build():
+            graph = rustworkx.PyDiGraph() if directed else rustworkx.PyGraph()
+            graph.add_nodes_from(range(self.node_count))
+            graph.add_edges_from(zip(self.sources.tolist(), self.targets.tolist(), self.weights.tolist(), strict=True))
+            return graph
+
+        return self._form(("rustworkx", directed), build)
 
     def networkx(self, *, directed=False):
         import networkx
@@ -125,14 +138,62 @@ def roads(node_count, random):
     return np.where(flipped, targets, sources)[kept], np.where(flipped, sources, targets)[kept]
 
 
-SHAPES = {"communities": communities, "rmat": rmat, "roads": roads}
+def citations(node_count, random):
+    """Each node cites earlier ones, the recent and the much cited most: no cycles, and a long tail of degrees."""
+    sources = np.repeat(np.arange(node_count), EDGES_PER_NODE)
+    targets = (sources * random.random(len(sources)) ** 0.2).astype(np.int64)
+    copied = random.random(len(sources)) < 0.5
+    for _ in range(4):  # cite what a cited node cites
+        targets = np.where(copied, targets[targets * EDGES_PER_NODE], targets)
+        copied &= random.random(len(sources)) < 0.5
+    return sources, targets
+
+
+def geometric(node_count, random):
+    """Points in the plane, joined where they are close: many triangles and a large diameter."""
+    points = random.random((node_count, 2))
+    pairs = spatial.KDTree(points).query_pairs((8 / np.pi / node_count) ** 0.5, output_type="ndarray")
+    return np.where(random.random(len(pairs)) < 0.5, pairs.T, pairs.T[::-1])
+
+
+_MAKERS = {make.__name__: make for make in (communities, rmat, roads, citations, geometric)}
+_DENSITIES = {"communities": 9.7, "rmat": 9.3, "roads": 1.39, "citations": 9.5, "geometric": 3.98}  # edges a node
+SHAPES = (*_MAKERS, "communities-local", "rmat-local", "roads-local")
+
+
+def nodes_for(shape, edge_count):
+    """Return the node count at which a shape has `edge_count` edges, or a few more."""
+    return int(edge_count / _DENSITIES[shape.removesuffix("-local")])
 
 
 def generate(shape, node_count, seed=0):
-    """Nodes are numbered, and edges listed, in random order."""
+    """Nodes are numbered, and edges listed, at random. A `-local` shape keeps its own numbers, and edges by source."""
     random = np.random.default_rng(seed)
-    sources, targets = SHAPES[shape](node_count, random)
+    sources, targets = _simple(*_MAKERS[shape.removesuffix("-local")](node_count, random), node_count)
+    if shape.endswith("-local"):
+        order, names = np.argsort(sources, kind="stable"), np.arange(node_count)
+    else:
+        order, names = random.permutation(len(sources)), random.permutation(node_count)
+    return Input(shape, node_count, names[sources[order]], names[targets[order]], _weights(len(order), random))
+
+
+def read_all(folder):
+    """Yield the edge lists in a folder, in their own order, less loops and repeated pairs."""
+    for path in sorted(folder.glob("*.[gx]z")):
+        with (gzip if path.suffix == ".gz" else lzma).open(path, "rt") as lines:
+            rows = [line.replace(",", " ").split()[:2] for line in lines if line[0].isdigit()]
+        ids, ends = np.unique(np.array(rows, np.int64).T, return_inverse=True)
+        sources, targets = _simple(*ends, len(ids))
+        yield Input(
+            path.name.split(".")[0], len(ids), sources, targets, _weights(len(sources), np.random.default_rng(0))
+        )
+
+
+def _simple(sources, targets, node_count):
     pairs = pl.Series(np.minimum(sources, targets) * node_count + np.maximum(sources, targets))
-    kept = random.permutation(np.flatnonzero(pairs.is_first_distinct().to_numpy() & (sources != targets)))
-    names = random.permutation(node_count)
-    return Input(shape, node_count, names[sources[kept]], names[targets[kept]], random.integers(1, 10, len(kept)) * 1.0)
+    kept = pairs.is_first_distinct().to_numpy() & (sources != targets)
+    return sources[kept], targets[kept]
+
+
+def _weights(count, random):
+    return random.integers(1, 10, count) * 1.0

@@ -25,9 +25,6 @@ class Files(NamedTuple):
 
 def run(options):
     """Print a row for each kind of id. Return whether all readers found the same edges and highest degree."""
-    import networkit
-
-    networkit.setNumberOfThreads(options.threads)
     cases = [case for case in CASES if not options.only or case in options.only]
     if not cases:
         return True

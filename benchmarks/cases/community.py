@@ -25,9 +25,12 @@ def _as_modular(graph, frame, labels):
     return _modularity(graph, frame[:, 2].to_numpy()) >= _modularity(graph, labels) - MODULARITY_SLACK
 
 
-def _igraph_leiden(graph):
-    theirs = graph.igraph()
-    return lambda: theirs.community_leiden("modularity").membership
+def _igraph(method, *arguments):
+    def prepare(graph):
+        detect = getattr(graph.igraph(), method)
+        return lambda: detect(*arguments).membership
+
+    return prepare
 
 
 def _labels_are_heaviest(graph, frame, labels):
@@ -37,7 +40,7 @@ def _labels_are_heaviest(graph, frame, labels):
     ours, nodes = frame["label_1"].to_numpy(), np.arange(graph.node_count)
     votes = graph.scipy() @ sparse.csr_array((np.ones(len(ours)), (nodes, ours)))
     settled = np.array_equal(votes[nodes, ours], votes.max(axis=1).toarray())
-    return settled and (graph.shape != "communities" or _as_modular(graph, frame, labels))
+    return settled and (not graph.name.startswith("communities") or _as_modular(graph, frame, labels))
 
 
 def _baseline_hanp(graph, *, rounds=5, m=0.5, delta=0.125):
@@ -94,24 +97,26 @@ def _colors_are_proper_and_few(graph, frame, colors):
 
 
 CASES = [
-    # igraph's community_multilevel and community_label_propagation take many times as long as NetworKit.
     Case(
         "louvain",
         "algo(louvain).params() as r return r",
-        {"NetworKit": _networkit(networkit.community.PLM)},
+        {"NetworKit": _networkit(networkit.community.PLM), "igraph": _igraph("community_multilevel")},
         _as_modular,
     ),
     Case(
         "leiden",
         "algo(leiden).params() as r return r",
-        {"igraph": _igraph_leiden, "NetworKit": _networkit(networkit.community.ParallelLeiden)},
+        {
+            "igraph": _igraph("community_leiden", "modularity"),
+            "NetworKit": _networkit(networkit.community.ParallelLeiden),
+        },
         _as_modular,
         nodes=100_000,
     ),
     Case(
         "lpa",
         "algo(lpa).params() as r return r",
-        {"NetworKit": _networkit(networkit.community.PLP)},
+        {"NetworKit": _networkit(networkit.community.PLP), "igraph": _igraph("community_label_propagation")},
         _labels_are_heaviest,
     ),
     Case(

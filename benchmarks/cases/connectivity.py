@@ -62,7 +62,7 @@ def same_forest_weight(graph, frame, forest):
     if isinstance(forest, nk.Graph):
         count, weight = forest.numberOfEdges(), forest.totalEdgeWeight()
     else:
-        weights = graph.weights[forest] if isinstance(forest, list) else forest.data
+        weights = graph.weights[forest] if isinstance(forest, list) else np.asarray(forest.data)
         count, weight = len(weights), weights.sum()
     return (len(frame), frame["weight"].sum()) == (count, weight)
 

@@ -68,6 +68,11 @@ def igraph_tree(graph):
     return lambda: peer.bfs(SOURCE)[::2]
 
 
+def igraph_costs(graph):
+    peer = graph.igraph()
+    return lambda: peer.distances(SOURCE, weights="weight")[0]
+
+
 def same_levels(graph, frame, answer):
     """Peers give the nodes in the order of their visits, and their parents."""
     nodes, parents = map(np.asarray, answer)
@@ -115,6 +120,7 @@ CASES = [
         {
             "NetworKit": networkit_search(nk.distance.Dijkstra, weighted=True),
             "SciPy": scipy_call(csgraph.dijkstra, weighted=True, indices=SOURCE),
+            "igraph": igraph_costs,
         },
         same_by_node("totalCost"),
         reshape=ends_in_largest_component,
