@@ -46,7 +46,7 @@ def test_the_python_example_finds_the_three_circles(capsys):
 
 
 def test_the_script_example_runs_without_loading_numba():
-    program = "import sys; from uql_repl.cli import main; status = main(); assert 'numba' not in sys.modules; sys.exit(status)"
+    program = "import sys; from uql_repl.cli import main; sys.exit(main() or 'numba' in sys.modules)"
     arguments = ["--format", "json", "examples/follows.csv", "examples/influencers.uql"]
     done = subprocess.run(
         [sys.executable, "-c", program, *arguments], cwd=ROOT, capture_output=True, text=True, check=False

@@ -28,7 +28,7 @@ def igraph_walks(graph):
 
 
 def numpy_walks(p=1.0, q=1.0):
-    """All walks advance together, and a biased step is drawn again until it is kept. Like ours, they also list `_id`s."""
+    """All walks advance together, and a biased step is drawn again until it is kept. Like ours, they list `_id`s."""
 
     def prepare(graph):
         matrix, random = graph.scipy(), np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""Searches whose full answer is far too large to list. If a limit or a count did not reach the search, none would end."""
+"""Searches whose full answer is far too large to list. They end only if a limit or a count reaches the search."""
 
 import math
 from itertools import combinations

@@ -13,7 +13,8 @@ QUERIES = [
 ]
 CHANGES = [
     "",
-    'insert().into(@default).nodes({_id: "7"}) insert().into(@default).edges([{_from: "Ada", _to: "7"}, {_from: "7", _to: "7"}])',
+    'insert().into(@default).nodes({_id: "7"}) '
+    'insert().into(@default).edges([{_from: "Ada", _to: "7"}, {_from: "7", _to: "7"}])',
     'delete().nodes({_id == "Ben"})',
     'update().nodes({_id == "Ada"}).set({age: null})',
 ]

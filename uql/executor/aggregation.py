@@ -80,7 +80,7 @@ def _reduced(batch: Batch, keys: Sequence[str], measures: Sequence[Measure], con
         with _blamed(measure, context):
             columns[slot] = aggregate.prepare(batch.columns[slot])
             if aggregate.ranks:
-                columns[f"{slot} order"] = ordered_form(context.graph, columns[slot])
+                columns[f"{slot} order"] = ordered_form(context.graph, columns[slot], [columns[key] for key in keys])
         if measure.distinct and not aggregate.ranks:
             columns[f"{slot} key"] = grouping_key(batch.columns[slot])
             key = pl.col(f"{slot} key")

@@ -193,7 +193,7 @@ class Binder:
             return self.bind(when) if subject is None else _operator(node.span, "==", subject, self.bind(when))
 
         branches = tuple((test(branch.when), self.bind(branch.then)) for branch in node.branches)
-        otherwise = node.otherwise and self.bind(node.otherwise)
+        otherwise = None if node.otherwise is None else self.bind(node.otherwise)
         outcomes = [*(then for _, then in branches), *([otherwise] if otherwise else [])]
         return terms.Case(node.span, branches, otherwise, holds=shared_by(outcomes))
 

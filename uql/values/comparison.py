@@ -56,7 +56,8 @@ def _mixed_order(graph: Graph, values: pl.Series, within: Sequence[pl.Series]) -
     if within:
         bits = assemble(len(values), [(rows, pl.Series([1 << bit])) for bit, (rows, _) in enumerate(parts)])
         groups = pl.DataFrame({str(index): column for index, column in enumerate(within)})
-        held = groups.select(pl.lit(bits.fill_null(0)).bitwise_or().over(groups.columns)).to_series().to_numpy()
+        kinds_in_group = pl.col("bits").bitwise_or().over(groups.columns)
+        held = groups.with_columns(bits=bits.fill_null(0)).select(kinds_in_group).to_series().to_numpy()
         alike = (arrays.indices_of(held == each) for each in np.unique(held))
         ranks = [(rows, ordered_form(graph, arrays.take(values, rows)).rank("dense").cast(pl.Int64)) for rows in alike]
         return assemble(len(values), ranks)

@@ -23,6 +23,7 @@ from uql_engine.graph.topology import Adjacency, Direction, SimpleAdjacency
 from uql_engine.graph.view import GraphView
 
 _RESERVED = ("order", "limit", "projection", "node_filter", "edge_filter", "parameters")
+_LIBRARY_FOLDERS = ("stdlib", "purelib", "platlib")
 _DECLARATION = '@uql.algorithm(uql.Shape({"score": float}))'
 
 
@@ -40,7 +41,7 @@ def contained(what: str, passing: type[Error] = Error) -> Iterator[None]:
 
 def _place(error: BaseException) -> str:
     """Name the innermost line of the traceback that is neither ours nor a library's."""
-    foreign = [Path(__file__).parent.parent, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
+    foreign = [Path(__file__).parent.parent, *(Path(sysconfig.get_path(name)) for name in _LIBRARY_FOLDERS)]
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)
         if not frame.filename.startswith("<") and not any(file.is_relative_to(folder) for folder in foreign):
@@ -102,10 +103,11 @@ def _checked_shape(shape: Any, what: str) -> Shape:
 
 
 def _check_signature(plugin: Algorithm, what: str) -> None:
-    graph, *others = [*inspect.signature(plugin.function).parameters.values()] or [None]
+    parameters = iter(inspect.signature(plugin.function).parameters.values())
+    graph = next(parameters, None)
     if graph is None or graph.kind not in (graph.POSITIONAL_ONLY, graph.POSITIONAL_OR_KEYWORD):
         raise PluginError(f"{what} must take the graph as its first argument.")
-    for parameter in filter(None, others):
+    for parameter in parameters:
         if parameter.kind not in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD):
             raise PluginError(f'{what} must take each parameter by its name, which "{parameter}" does not.')
     for name in plugin.own_parameters:
