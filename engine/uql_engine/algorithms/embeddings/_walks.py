@@ -91,14 +91,10 @@ class Walker:
         places, repeats = np.divmod(numbers, self.walk_num)
         walks, lengths = np.full((len(numbers), self.length), MISSING, np.uint32), np.ones(len(numbers), np.int64)
         walks[:, 0] = self.starts[places]
-        scratch = (
-            np.empty(_SIDE_BY_SIDE, np.uint64),
-            np.empty(_SIDE_BY_SIDE, np.uint64),
-            np.empty(_SIDE_BY_SIDE, np.int64),
-        )
+        (keys, step_keys), entries = np.empty((2, _SIDE_BY_SIDE), np.uint64), np.empty(_SIDE_BY_SIDE, np.int64)
         loop = _walk.sized(20 * self.count * (self.length - 1))  # a draw is slow in Python
         arcs = (*self.choices, self.weights, *self.neighbors)
-        loop(walks, lengths, repeats, self.key, *scratch, *arcs, self.biases)
+        loop(walks, lengths, repeats, self.key, keys, step_keys, entries, *arcs, self.biases)
         return walks, lengths
 
     def rows(self) -> Iterator[Columns]:
