@@ -14,6 +14,7 @@ from uql_engine import arrays
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Mask
 from uql_engine.errors import ArgumentError, DataError
 from uql_engine.graph.elements import Elements
+from uql_engine.graph.keeper import Keeper
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Adjacency, Direction, Memo, SimpleAdjacency, Topology
@@ -36,6 +37,7 @@ class GraphView:
     weights: Floats | None = None
     arc_weight_memo: Memo = field(default_factory=Memo)
     filtered: bool = False
+    keeper: Keeper | None = None  # of the projection that this is the whole view of
 
     @classmethod
     def of(cls, snapshot: Graph, nodes: Mask | None = None, edges: Mask | None = None) -> GraphView:
@@ -93,6 +95,7 @@ class GraphView:
             weights=None if self.weights is None else self.weights[keep],
             arc_weight_memo=Memo(),
             filtered=True,
+            keeper=None,
         )
 
     def weighted(self, names: tuple[str, ...], *, lightest: bool = False) -> GraphView:
@@ -108,8 +111,11 @@ class GraphView:
             view = self.where_edges(total.is_not_null().to_numpy()) if total.null_count() else self
             return view.topology, view.chosen_edges, total.drop_nulls().to_numpy(writable=True), Memo()
 
-        topology, edges, weights, memo = build() if self.filtered else self.snapshot.memo((names, lightest), build)
-        return replace(self, topology=topology, chosen_edges=edges, weights=weights, arc_weight_memo=memo)
+        def weigh() -> GraphView:
+            topology, edges, weights, memo = build() if self.filtered else self.snapshot.memo((names, lightest), build)
+            return replace(self, topology=topology, chosen_edges=edges, weights=weights, arc_weight_memo=memo)
+
+        return self.keeper.weighed((names, lightest)).view(self.snapshot, weigh) if self.keeper else weigh()
 
     def positions(self, kind: Kind, indices: Array | None = None) -> Indices:
         """Return where nodes or edges of the view (by default all) stand in the snapshot. MISSING stays so."""
@@ -125,6 +131,8 @@ class GraphView:
         """The reverse of `positions` for nodes; MISSING for one outside the view."""
         if self.chosen_nodes is None:
             return positions
+        if self.snapshot.nodes.uuids_ascend and len(positions) < self.node_count // 32:  # too few to pay for a table
+            return arrays.slots_in(self.chosen_nodes, positions)
         return self._index_by_position[np.minimum(positions, self.snapshot.nodes.size)]
 
     @cached_property

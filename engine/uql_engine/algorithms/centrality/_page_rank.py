@@ -34,6 +34,7 @@ class RankFlow:
     links: Matrix
     gain: Floats
     base: Floats | float
+    last: Floats | None = None  # the scores before the graph changed, on the scale that is asked for
 
     @classmethod
     def of(cls, graph: GraphView, direction: Direction, damping: float, weaken: int, sources: Indices | None) -> Self:
@@ -48,6 +49,15 @@ class RankFlow:
             base = np.zeros(graph.node_count)
             base[sources] = 1 - damping
         return cls(graph, direction, links, divide(damping, out_weights), base)
+
+    def resumed(self, last: Floats | None) -> Self:
+        """Start from earlier scores, in which NaN marks a new node.
+
+        Not if personalised: rank would linger at nodes that can no longer be reached, and must have exactly 0.
+        """
+        if last is None or isinstance(self.base, np.ndarray) or (new := np.isnan(last)).all():
+            return self
+        return replace(self, last=np.where(new, np.nanmin(last), last))
 
     def ranks(
         self, stopping: Stopping, loop_num: int | None, init_value: float | None, normalized: bool | None
@@ -75,6 +85,8 @@ class RankFlow:
         return self._iterate(start, stopping, lambda received: (1 - received.sum()) * entry)
 
     def _head_start(self, stopping: Stopping) -> Outcome | None:
+        if self.last is not None and not stopping.counts_rounds:
+            return Outcome(self.last)
         order = stopping.allows_shortcuts(self.links) and schedule(self.graph, self.direction)
         return solve_in_order(order, self.links, self.gain, self.base, stopping) if order else None
 

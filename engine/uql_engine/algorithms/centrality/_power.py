@@ -50,13 +50,17 @@ class Stopping:
     max_change: float = 0.0
     exact: bool = False
 
+    @property
+    def counts_rounds(self) -> bool:
+        """Whether the result depends on where the rounds start."""
+        return bool(self.exact or self.max_iterations < _SHORTCUT_ROUNDS or not self.tolerance or self.max_change)
+
     def allows_shortcuts(self, matrix: Matrix) -> bool:
         """Tell whether a faster method may choose the scores that a round starts from.
 
         Not where the user counts rounds, and not on small graphs, where there is nothing to gain.
         """
-        counts_rounds = self.exact or self.max_iterations < _SHORTCUT_ROUNDS or not self.tolerance or self.max_change
-        return not counts_rounds and matrix.size >= _SHORTCUT_SIZE
+        return not self.counts_rounds and matrix.size >= _SHORTCUT_SIZE
 
     def has_settled(self, old: Floats, new: Floats) -> bool:
         """Compare two rounds. Each row of a two-dimensional array must settle on its own."""

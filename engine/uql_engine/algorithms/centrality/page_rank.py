@@ -5,10 +5,11 @@ A large, sparse graph that falls into small strong components is solved one comp
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from uql_engine.algorithms.centrality._page_rank import Damping, InitValue, LoopNum, RankFlow, SourceIds, Weaken
 from uql_engine.algorithms.centrality._power import RANK_SHAPE, Stopping
+from uql_engine.arrays import Floats
 from uql_engine.catalog import Directed, GraphView, MaxIterations, Output, Param, Tolerance, Weights, algorithm
 
 
@@ -39,5 +40,15 @@ def page_rank(
     `loop_num` or `init_value` chooses the classic scale, which is not rescaled: an isolated node ranks 1 - `damping`,
     and a node without out-edges passes nothing on.
     """
-    flow = RankFlow.of(graph, direction, damping, weaken, source_ids)
-    return flow.ranks(Stopping(max_iterations, tolerance), loop_num, init_value, normalized)
+    stopping = Stopping(max_iterations, tolerance)
+
+    def compute(last: Floats | None = None) -> tuple[Floats, Output]:
+        flow = RankFlow.of(graph, direction, damping, weaken, source_ids).resumed(None if init_value else last)
+        output = flow.ranks(stopping, loop_num, init_value, normalized)
+        return cast("dict[str, Floats]", output.rows)["rank"], output
+
+    if graph.keeper is None:
+        return compute()[1]
+    sources = None if source_ids is None else source_ids.tobytes()
+    key = ("page_rank", damping, direction, sources, weaken, normalized, loop_num, init_value, stopping)
+    return graph.keeper.result(graph, key, compute)

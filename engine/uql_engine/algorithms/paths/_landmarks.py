@@ -16,7 +16,7 @@ from uql_engine.runtime.memory import require_memory
 def landmark_table(graph: GraphView, direction: Direction, count: int) -> Floats:
     """Return the `landmarks` of a `Network`. They are kept for as long as what they were made from."""
     count = min(count, graph.node_count)
-    if graph.filtered:  # a filtered view is made anew for each statement, so it is known by its content
+    if graph.filtered and not graph.keeper:  # it is made anew for each statement, so it is known by its content
         memo, content = graph.snapshot.memo, _digest(graph)
     else:
         memo, content = graph.topology.memo if graph.weights is None else graph.arc_weight_memo, b""
