@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from uql_engine.errors import ArgumentError, DataError, unknown_name
+from uql_engine.graph.column import Growable
 from uql_engine.graph.schema import DEFAULT, LONGEST_NAME
 from uql_engine.graph.snapshot import Graph
 
@@ -39,6 +40,7 @@ class Database:
     next_id: int = 1
     tasks: Mapping[int, dict[str, Any]] = field(default_factory=dict)  # rows, by id
     next_task: int = 1
+    scenes: Mapping[int, Growable] = field(default_factory=dict)  # packed, for the pictures of tasks
 
     def named(self, name: str) -> Graphset:
         for graphset in self.graphsets.values():
@@ -65,11 +67,12 @@ class Database:
         return replace(self, graphsets={key: kept for key, kept in self.graphsets.items() if key != graphset.id})
 
     def with_tasks(self, tasks: Mapping[int, dict[str, Any]]) -> Database:
-        return replace(self, tasks=tasks)
+        return replace(self, tasks=tasks, scenes={key: kept for key, kept in self.scenes.items() if key in tasks})
 
-    def with_task(self, row: dict[str, Any]) -> Database:
+    def with_task(self, row: dict[str, Any], scene: Growable | None = None) -> Database:
         """Add or replace a task's row. Past the limit, the oldest is forgotten."""
         tasks = {**self.tasks, row["id"]: row}
         if len(tasks) > MOST_TASK_RECORDS:
             del tasks[min(tasks.keys() - {row["id"]})]
-        return replace(self, tasks=tasks, next_task=max(self.next_task, row["id"] + 1))
+        scenes = self.scenes if scene is None else {**self.scenes, row["id"]: scene}
+        return replace(self, scenes=scenes, next_task=max(self.next_task, row["id"] + 1)).with_tasks(tasks)

@@ -44,6 +44,7 @@ def back_up(database: Database, folder: Path) -> None:
 
 def _values_of(database: Database, with_adjacency: bool) -> dict[Key, Any]:
     values: dict[Key, Any] = {("task", number): row for number, row in database.tasks.items()}
+    values |= {("scene", number): scene for number, scene in database.scenes.items()}
     listed = []
     for graphset in database.graphsets.values():
         fields = {"id": graphset.id, "name": graphset.name, "description": graphset.description}
@@ -74,4 +75,5 @@ def _database_of(values: Mapping[Key, Any]) -> Database:
         for each in head["graphsets"]
     }
     tasks = dict(sorted((row["id"], row) for key, row in values.items() if key[0] == "task"))
-    return Database(graphsets, head["next_id"], tasks, head["next_task"])
+    scenes = {int(key[1]): scene for key, scene in values.items() if key[0] == "scene"}
+    return Database(graphsets, head["next_id"], tasks, head["next_task"], scenes)

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 from uql.executor.algorithms import start_run
 from uql.executor.context import Context
-from uql.executor.database import Graphset
+from uql.executor.database import MOST_TASK_RECORDS, Graphset
 from uql.executor.late_writes import landed
 from uql.executor.ledger import Ledger
 from uql.executor.task_rows import RUNNING, Row, abandoned, plain, selected, shown
@@ -20,7 +20,10 @@ from uql.values.batch import ONE_ROW
 from uql_engine.catalog.writeback import PropertyValues, property_values, write_files
 from uql_engine.errors import ArgumentError, CancelledError, DataError, Error, UnknownNameError
 from uql_engine.formats.writing import OutputFolder, TextOptions
+from uql_engine.graph.column import Growable
 from uql_engine.graph.snapshot import Graph
+from uql_engine.pictures.results import NOTHING_TO_DRAW, Sketch
+from uql_engine.pictures.scene import Scene
 from uql_engine.runtime import Job
 
 _STOP_SECONDS = 2.0  # how long `stop()` waits to see its tasks end
@@ -36,6 +39,7 @@ class _Running:
     graphset_name: str
     baseline: Graph
     row: Row
+    scene: Growable | None = None
     started: float = field(default_factory=time.perf_counter)
     ended: threading.Event = field(default_factory=threading.Event)
 
@@ -65,6 +69,7 @@ class TaskBook:
         self._ledger, self._folder = ledger, folder
         self._running: dict[int, _Running] = {}
         self._unsaved: dict[int, Row] = {}  # of ended tasks, where the database is read-only or the commit failed
+        self._unsaved_scenes: dict[int, Growable] = {}
         self._last_id = 0
         self._id_lock = threading.Lock()
 
@@ -102,6 +107,20 @@ class TaskBook:
                 self._ledger.require_no_transaction("Waiting for a task")
                 running.ended.wait()
 
+    def scene(self, number: int, name: str) -> Scene:
+        """Return what a finished task of the algorithm `name` has kept for its picture."""
+        row = next((row for row in self._all_rows() if row["id"] == number), None)
+        if row is None:
+            raise UnknownNameError(f"There is no task {number}. show().task() lists the tasks.")
+        if row["name"].lower() != name.lower():
+            raise ArgumentError(f"Task {number} ran {row['name']}, not {name}.")
+        if row["status"] != "done":
+            raise DataError(f'Task {number} has no result to draw: its status is "{row["status"]}".')
+        packed = (self._unsaved_scenes if number in self._unsaved else self._ledger.current.scenes).get(number)
+        if packed is None:
+            raise DataError(f"The result of task {number} ({row['name']}) cannot be drawn. {NOTHING_TO_DRAW}")
+        return Scene.unpacked(packed.values)
+
     def stop_all(self) -> None:
         self._stop(set(self._running))
 
@@ -137,6 +156,7 @@ class TaskBook:
                 self._ledger.publish(database.with_tasks(kept))
             for number in numbers:
                 self._unsaved.pop(number, None)
+                self._unsaved_scenes.pop(number, None)
 
     def _run_unattended(self, running: _Running, context: Context) -> None:
         with running.job, suppress(BaseException):  # the task's row tells of a failure
@@ -160,11 +180,15 @@ class TaskBook:
             self._folder.target(name, overwrite=task.file_options.get("overwrite", False))
         running.row = running.row | {"status": "computing"}
         run = start_run(task.site, ONE_ROW, context)
+        sketch = Sketch(run)
         statistics = plain(dict(run.stats))
         running.row = running.row | {"engineTime": running.seconds, "status": "writing"}
         running.job.report()
         write_files(run, task.files, self._folder, TextOptions(**task.file_options))
-        return statistics, property_values(run, task.properties)
+        written = property_values(run, task.properties)
+        if scene := sketch.cheap_scene():
+            running.scene = Growable(scene.packed())
+        return statistics, written
 
     def _finish(self, running: _Running, statistics: Row, written: list[PropertyValues]) -> Row:
         """Put the results on the graph as it is now."""
@@ -185,10 +209,15 @@ class TaskBook:
             }
             row = running.last_row("done", statistics | {key: names for key, names in lists.items() if names})
             if self._ledger.read_only:
+                if running.scene is not None:
+                    self._unsaved_scenes[running.id] = running.scene
                 self._unsaved[running.id] = row
+                if len(self._unsaved) > MOST_TASK_RECORDS:
+                    del self._unsaved[oldest := min(self._unsaved)]
+                    self._unsaved_scenes.pop(oldest, None)
                 return row
             baselines = self._later_baselines(running, written)
-            self._ledger.publish(database.with_task(row))
+            self._ledger.publish(database.with_task(row, running.scene))
             for later, baseline in baselines.items():
                 later.baseline = baseline
             return row

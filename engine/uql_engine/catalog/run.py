@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any
 
@@ -14,7 +15,7 @@ from uql_engine import arrays
 from uql_engine.catalog.declaration import Call
 from uql_engine.catalog.graph_parameters import Weight
 from uql_engine.catalog.plugins import ReadOnlyView, contained
-from uql_engine.catalog.shape import ROW, Columns, Output, Ref, Shape
+from uql_engine.catalog.shape import ROW, Columns, Output, Ref, Rows, Shape
 from uql_engine.errors import DataError
 from uql_engine.graph.paths import EDGE, NODE, PATH, PATH_EDGES, PATH_NODES
 from uql_engine.graph.schema import Kind
@@ -35,12 +36,28 @@ _DTYPES: dict[Any, pl.DataType] = {
 }
 
 
+@dataclass
+class _KeptRows:
+    table: str | None
+    room: int | None
+    frames: list[pl.DataFrame] = field(default_factory=list)
+
+    def note(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if self.room is None:
+            self.frames.append(frame)
+        elif self.room:
+            self.frames.append(frame.head(self.room))
+            self.room -= len(self.frames[-1])
+        return frame
+
+
 class Run:
     """One call of an algorithm. Creating it does the work, except for what the algorithm defers."""
 
     def __init__(self, call: Call, view: GraphView) -> None:
         self.call, self.shape = call, call.shape
         self.weight: str | None = None
+        self._kept: _KeptRows | None = None
         for parameter, given_as, value in call.given.values():
             if isinstance(parameter.about, Weight):
                 view, self.weight = parameter.about.apply(value, given_as, view), " + ".join(value)
@@ -87,6 +104,33 @@ class Run:
 
     def indexed_batches(self, table: str | None = None) -> Iterator[pl.DataFrame]:
         """Yield the rows that `ids`, `order` and `limit` leave, still in terms of the view's indices."""
+        frames, kept = self._picked_batches(table), self._kept
+        if kept is None or kept.table != table or kept.frames:
+            return frames
+        return map(kept.note, frames)
+
+    def keep_rows(self, table: str | None, most: int | None) -> None:
+        """Hold on to the first rows of a table, by default all, when they are next read."""
+        self._kept = _KeptRows(table, most)
+
+    @property
+    def defers_kept_rows(self) -> bool:
+        """Whether they have yet to be computed."""
+        assert self._kept is not None
+        return not self._kept.frames and callable(self._rows(self._kept.table))
+
+    def kept_rows(self) -> pl.DataFrame:
+        assert self._kept is not None
+        if not self._kept.frames:
+            for _ in self.indexed_batches(self._kept.table):
+                if self._kept.room == 0:
+                    break
+        return pl.concat(self._kept.frames)
+
+    def _rows(self, table: str | None) -> Rows:
+        return self._output.rows if table is None else self._output.tables[table]
+
+    def _picked_batches(self, table: str | None) -> Iterator[pl.DataFrame]:
         shape, limit = self.shape.table(table), self.call.values["limit"]
         frames = self._frames(table)
         if self._picked is not None and shape.per == "node":
@@ -102,7 +146,7 @@ class Run:
         shape = self.shape.table(table)
         empty = True
         with self._guard():
-            rows = self._output.rows if table is None else self._output.tables[table]
+            rows = self._rows(table)
             produced = rows() if callable(rows) else rows
             if not isinstance(produced, Mapping | Iterator):
                 raise DataError(f"{self.call.algorithm.name} must return a dict of columns, or an Output.")
