@@ -81,8 +81,8 @@ QUERIES = [
 ]
 
 
-def tables(options):
-    graph = generate("communities", max(int(LARGE * options.scale), 100), options.seed)
+def tables(options, node_count=LARGE):
+    graph = generate("communities", max(int(node_count * options.scale), 100), options.seed)
     random, count = np.random.default_rng(options.seed), graph.node_count
     ids = "u" + pl.Series(np.arange(count)).cast(pl.String)
     cities = "c" + pl.Series(random.integers(0, 1000, count)).cast(pl.String)
@@ -95,10 +95,10 @@ def tables(options):
     return nodes, edges
 
 
-def ladybug_connection(nodes, edges, threads):
+def ladybug_connection(nodes, edges, threads, path=":memory:"):
     import ladybug
 
-    connection = ladybug.Connection(ladybug.Database(":memory:", max_num_threads=threads), num_threads=threads)
+    connection = ladybug.Connection(ladybug.Database(str(path), max_num_threads=threads), num_threads=threads)
     connection.execute("CREATE NODE TABLE P(id STRING PRIMARY KEY, age INT64, score DOUBLE, city STRING)")
     connection.execute("CREATE REL TABLE F(FROM P TO P, weight INT64)")
     with tempfile.TemporaryDirectory() as folder:
