@@ -58,8 +58,8 @@ def run(options):
     return agreed
 
 
-def compare(case, graph, threads):
-    """Time a case, print its row and return it."""
+def compare(case, graph, threads, *, shown=True):
+    """Time a case, and return its row."""
 
     def ours(db):
         return lambda: db.execute(case.statement).to_polars()
@@ -71,9 +71,10 @@ def compare(case, graph, threads):
     later, frame = best_time(partial(ours, db))
     times, wrong = {}, []
     for name, prepare in case.peers.items():
-        times[name], answer = best_time(partial(prepare, graph))
+        times[name], answer = best_time(partial(prepare, graph), budget=0.5)
         if not case.agrees(graph, frame, answer() if callable(answer) else answer):
             wrong.append(name)
     cell = Cell(case.name, graph.name, len(graph.sources), first, later, times, wrong)
-    cell.print()
+    if shown:
+        cell.print()
     return cell

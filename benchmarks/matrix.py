@@ -13,7 +13,8 @@ LINEAR = (
     *("triangle_counting", "clustering_coefficient", "louvain", "leiden", "lpa", "mst"),
 )
 ALL_PAIRS = ("betweenness_centrality", "closeness_centrality", "apsp", "apsp_unweighted", "khop_all", "top_jaccard")
-CONTENDER = 2.5  # a peer that is this many times slower than the fastest is not run on larger graphs of that shape
+TRIAL_EDGES = 100_000
+CONTENDER = 4  # a peer that is this many times slower than the fastest is not run on larger graphs of that shape
 MOST_NODES_FOR_ALL_PAIRS = 5_000  # of a real graph
 
 
@@ -40,11 +41,14 @@ def run(options):
 
 
 def _by_size(cases, shape, options):
-    cells = []
-    for millions in sorted(options.millions) if cases else ():
+    if not cases:
+        return []
+    trial = generate(shape, nodes_for(shape, TRIAL_EDGES * options.scale), options.seed)
+    cells, latest = [], [compare(case, trial, options.threads, shown=False) for case in cases]
+    for millions in sorted(options.millions):
+        cases = [_with_contenders(case, cell.peers) for case, cell in zip(cases, latest, strict=True)]
         graph = generate(shape, nodes_for(shape, millions * 1e6 * options.scale), options.seed)
         latest = [compare(case, graph, options.threads) for case in cases]
-        cases = [_with_contenders(case, cell.peers) for case, cell in zip(cases, latest, strict=True)]
         cells += latest
     return cells
 
