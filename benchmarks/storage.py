@@ -47,7 +47,7 @@ def opening(folder, options):
                 return db.execute("find().nodes({_id == $a}) as n return n{*}", {"a": str(wanted)}).to_dict()["n"]
 
         taken, (node,) = best_time(lambda: look_up, most_runs=20)
-        return taken, node["values"]["age"] == ages[wanted]
+        return taken, node["age"] == ages[wanted]
 
     few = max(int(500_000 * options.scale), 1000)
     (small, small_agrees), (large, large_agrees) = measure(few), measure(100 * few)

@@ -60,7 +60,7 @@ class Runner:
                     if plan.writes and session.graphset is not graphset:  # another thread wrote meanwhile
                         graphset = session.graphset
                         plan = self._plan(text, source, parameters, graphset.graph)
-                    context = Context(graphset.graph, source, parameters, job)
+                    context = Context(graphset.graph, source, parameters, job, graphset.projections)
                     items = session.execute(plan, graphset, context)
         except RecursionError:
             error = LimitError("The statement, or a value in it, is nested too deeply or has too many clauses.")

@@ -11,14 +11,14 @@ import polars as pl
 from uql.executor.chunks import spans
 from uql.executor.context import Context
 from uql.executor.paths.hops import Found
-from uql.executor.selection import all_matches
+from uql.executor.projections import projected
+from uql.executor.selection import mask_of
 from uql.planner.algorithms import slots_of
-from uql.planner.stages import AlgorithmRows, AlgorithmSite, Selector
+from uql.planner.stages import AlgorithmRows, AlgorithmSite
 from uql.values.batch import Batch
 from uql.values.convert import EdgeRef, NodeRef, PathRef, from_python, from_user, to_python
 from uql.values.kinds import from_stored, struct_of
 from uql_engine import arrays
-from uql_engine.arrays import Mask
 from uql_engine.catalog.declaration import Call
 from uql_engine.catalog.graph_parameters import Nodes, Weight
 from uql_engine.catalog.run import Run
@@ -66,14 +66,6 @@ def _records(run: Run, stage: AlgorithmRows) -> Iterable[pl.Series]:
     )
 
 
-def _mask(selector: Selector, row: Batch, context: Context) -> Mask | None:
-    if selector.is_open:
-        return None
-    mask = np.zeros(context.graph.elements(selector.kind).size, np.bool_)
-    mask[all_matches(selector, row, context)[1]] = True
-    return mask
-
-
 def _call_for(site: AlgorithmSite, row: Batch, context: Context) -> Call | None:
     """Work out the parameters that a row gives. A row that has null for a node gives no call."""
     if site.parameters is None:
@@ -101,9 +93,16 @@ def _plain(value: Any, graph: Graph, *, by_uuid: bool) -> Any:
     return (graph.nodes.uuids(position) if by_uuid else graph.ids.text(position))[0]
 
 
+def _view(site: AlgorithmSite, call: Call, row: Batch, context: Context) -> GraphView:
+    masks = [mask_of(selector, row, context) for selector in (site.node_filter, site.edge_filter)]
+    if (name := call.values["projection"]) is None:
+        return GraphView.of(context.graph, *masks)
+    with context.source.blame(site.value_spans["projection"]):
+        return projected(context.graph, context.projections, name).narrowed(*masks)
+
+
 def _run(site: AlgorithmSite, call: Call, row: Batch, context: Context) -> Run:
-    masks = (_mask(selector, row, context) for selector in (site.node_filter, site.edge_filter))
-    view = GraphView.of(context.graph, *masks)
+    view = _view(site, call, row, context)
     try:
         return Run(call, view)
     except (ArgumentError, DataError, UnknownNameError):

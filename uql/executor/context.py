@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from uql.executor.database import Projection
 from uql.planner.stages import AlgorithmSite
 from uql.values.terms import Environment
 from uql_engine.catalog.run import Run
@@ -20,6 +21,7 @@ class Context(Environment):
     """`graph` is the working snapshot: it shows the statement's own writes, and nobody else sees it until the end."""
 
     job: Job
+    projections: Mapping[str, Projection] = field(default_factory=dict)
     runs: dict[AlgorithmSite, Run] = field(default_factory=dict)
     _derived: dict[Hashable, Any] = field(default_factory=dict)
 

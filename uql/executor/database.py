@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from uql_engine.errors import ArgumentError, DataError, unknown_name
 from uql_engine.graph.column import Growable
+from uql_engine.graph.keeper import Keeper
 from uql_engine.graph.schema import DEFAULT, LONGEST_NAME
 from uql_engine.graph.snapshot import Graph
 
@@ -17,10 +19,20 @@ MOST_TASK_RECORDS = 1000
 
 @dataclass(frozen=True)
 class Projection:
-    """Stored filters, as the text that was typed between the brackets; empty where there is none."""
+    """Filters as the text that was typed, empty where there is none, and the values of their parameters as JSON."""
 
     node_filter: str = ""
     edge_filter: str = ""
+    parameters: str = "{}"
+
+    @cached_property
+    def keeper(self) -> Keeper:
+        """Not a field: the fields are what is stored."""
+        return Keeper()
+
+    @cached_property
+    def stored(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 @dataclass(frozen=True)

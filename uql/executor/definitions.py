@@ -1,4 +1,4 @@
-"""The commands that change graphsets, schemas and properties. Each method maps a database to a new one."""
+"""The commands that change graphsets, schemas, properties and projections. Each method maps a database to a new one."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from uql.executor.arguments import arguments, kind_of_method, owners_named, schemas_named
 from uql.executor.database import Database, Graphset
+from uql.executor.projections import with_projection, without_projection
 from uql.planner.steps import Command, Invocation
 from uql.values.source import Source
 from uql_engine.errors import ArgumentError, Error, unknown_name
@@ -34,6 +35,10 @@ def define(command: Command, database: Database, current: int, source: Source) -
                     database = _GRAPHSET_METHODS[command.verb](database, method)
                 elif current not in database.graphsets:
                     raise ArgumentError(f"{method.name}() has no graphset: this statement has dropped it.")
+                elif method.name == "projection" and command.verb == "create":
+                    database = database.with_graphset(with_projection(database.graphsets[current], method, source))
+                elif method.name == "projection":
+                    database = database.with_graphset(without_projection(database.graphsets[current], method))
                 else:
                     database = database.with_graph(
                         current, _changed(command.verb, database.graphsets[current].graph, method)

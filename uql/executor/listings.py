@@ -5,18 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from uql.executor.arguments import arguments, kind_of_method, schemas_named
-from uql.executor.database import Database
+from uql.executor.database import Database, Graphset
+from uql.executor.projections import projection_rows
 from uql.planner.steps import Invocation
 from uql_engine.catalog.declaration import Algorithm
 from uql_engine.catalog.parameters import Parameter
 from uql_engine.catalog.registry import Registry
 from uql_engine.graph.elements import Elements
-from uql_engine.graph.snapshot import Graph
 
 Rows = list[dict[str, Any]]
 
 
-def listing(method: Invocation, database: Database, graph: Graph, registry: Registry) -> dict[str, Rows]:
+def listing(method: Invocation, database: Database, graphset: Graphset, registry: Registry) -> dict[str, Rows]:
+    graph = graphset.graph
+    if method.name == "projection":
+        return {"_projection": projection_rows(graphset, method)}
     if method.name == "graph":
         return {"_graph": _graphsets(database, *arguments(method, '"name"?'))}
     if method.name == "algo":

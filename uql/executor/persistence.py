@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from uql.executor.database import Database, Graphset, Projection
 from uql.executor.task_rows import abandoned
+from uql_engine.errors import FileError
 from uql_engine.storage.graphs import graph_of, graph_values
 from uql_engine.storage.pieces import Key
 from uql_engine.storage.store import Store, save_copy
@@ -18,11 +20,20 @@ class Storage:
     def __init__(self, folder: Path, *, read_only: bool) -> None:
         self.folder, self.read_only = folder, read_only
         self._store = Store(folder, read_only=read_only)
+        self._projections: dict[Key, Projection] = {}
 
     def read(self) -> Database:
         """A writer calls this on opening, when no task can be running."""
-        database = _database_of(self._store.values)
-        return database if self.read_only else database.with_tasks(abandoned(database.tasks))
+        values, known = self._store.values, self._projections
+        found = {key: Projection(**fields) for key, fields in values.items() if key[0] == "projection"}
+        # One that a reader already has stays, and so does what it keeps.
+        self._projections = {key: known[key] if known.get(key) == each else each for key, each in found.items()}
+        database = _database_of(values, self._projections)
+        if not self.read_only and (tasks := abandoned(database.tasks)) != database.tasks:
+            database = database.with_tasks(tasks)
+            with suppress(FileError):  # for readers, who would take these tasks for ours
+                self.save(database)
+        return database
 
     def refresh(self) -> int:
         """Take in the writer's commits. Return a number that changes whenever there were any."""
@@ -48,15 +59,15 @@ def _values_of(database: Database, with_adjacency: bool) -> dict[Key, Any]:
     listed = []
     for graphset in database.graphsets.values():
         fields = {"id": graphset.id, "name": graphset.name, "description": graphset.description}
-        projections = {name: [each.node_filter, each.edge_filter] for name, each in graphset.projections.items()}
-        listed.append(fields | {"projections": projections})
+        listed.append(fields | {"projections": list(graphset.projections)})
+        values |= {("projection", graphset.id, name): each.stored for name, each in graphset.projections.items()}
         for key, value in graph_values(graphset.graph, with_adjacency=with_adjacency).items():
             values["graph", graphset.id, *key] = value
     values["database",] = {"graphsets": listed, "next_id": database.next_id, "next_task": database.next_task}
     return values
 
 
-def _database_of(values: Mapping[Key, Any]) -> Database:
+def _database_of(values: Mapping[Key, Any], projections: Mapping[Key, Projection]) -> Database:
     if not values:
         return Database()
     graphs: dict[int | str, dict[Key, Any]] = defaultdict(dict)
@@ -70,7 +81,7 @@ def _database_of(values: Mapping[Key, Any]) -> Database:
             each["name"],
             each["description"],
             graph_of(graphs[each["id"]]),
-            {name: Projection(*filters) for name, filters in each["projections"].items()},
+            {name: projections["projection", each["id"], name] for name in each["projections"]},
         )
         for each in head["graphsets"]
     }

@@ -218,6 +218,15 @@ def all_matches(selector: Selector, batch: Batch, context: Context, limit: int =
     return np.concatenate([rows for rows, _ in found]), np.concatenate([positions for _, positions in found])
 
 
+def mask_of(selector: Selector, row: Batch, context: Context) -> Mask | None:
+    """Mark the positions that pass for one row; None stands for all."""
+    if selector.is_open:
+        return None
+    mask = np.zeros(context.graph.elements(selector.kind).size, np.bool_)
+    mask[all_matches(selector, row, context)[1]] = True
+    return mask
+
+
 def _live(kind: Kind, context: Context, *, small_first: bool) -> Iterator[Indices]:
     elements = context.graph.elements(kind)
     start, size = 0, FIRST_ROWS if small_first else BATCH_ROWS

@@ -115,7 +115,7 @@ class Session:
                 if method.name == "task":
                     items["_task"] = self.tasks.rows(method)
                 else:
-                    items |= listing(method, self.database, graphset.graph, self.registry)
+                    items |= listing(method, self.database, graphset, self.registry)
         elif command.verb in ("stop", "clear"):
             self.tasks.stop_or_clear(command.verb, command.methods)
         elif command.verb == "load":

@@ -19,10 +19,11 @@ def _twins(*names: str) -> tuple[str, ...]:
 _TEMPLATE = ("n", "e", "re", "le", "nf", "limit")
 _SEARCH = ("src", "depth", "node_filter", "edge_filter", "direction", "limit")
 _PATHS = (*_SEARCH, "dest", "no_circle", "path_ascend", "path_descend", "shortest")
-_DEFINED = ("graph", *_twins("schema", "property", "index"))
+_DEFINED = ("graph", *_twins("schema", "property", "index"), "projection")
+PROJECTION_MODIFIERS = _twins("filter")
 
 COMMANDS: dict[str, tuple[str, ...]] = {
-    "create": _DEFINED,
+    "create": (*_DEFINED, *PROJECTION_MODIFIERS),
     "drop": _DEFINED,
     "alter": ("graph", *_twins("schema", "property"), "set"),
     "truncate": ("graph", "nodes", "edges"),

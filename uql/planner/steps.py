@@ -11,7 +11,7 @@ from uql.values.presenting import Carried
 from uql.values.source import Source
 from uql.values.terms import Term
 from uql_engine.graph.schema import Kind
-from uql_grammar.ast import Span
+from uql_grammar.ast import Node, Span
 
 RUN = "\0run"  # within `call`, the outer row that a row belongs to
 TIMES = "\0times"  # how many paths a row stands for, where they are only counted
@@ -230,10 +230,20 @@ class SchemaName(NamedTuple):
     property: str | None = None
 
 
+class WrittenFilter(NamedTuple):
+    """A filter as an argument, with the values of the parameters that it reads."""
+
+    node: Node
+    parameters: Mapping[str, Any]
+
+
 class Invocation(NamedTuple):
+    """`modifiers` are the methods that follow it and belong to it, such as a projection's filters."""
+
     name: str
     arguments: tuple[Any, ...]
     span: Span
+    modifiers: tuple[Invocation, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ ShapeRule = Shape | Callable[[Any], Shape]
 
 _ORDER = Parameter("order", Literal["asc", "desc"], None, Param("Sort the rows by the main value, ties by _uuid."))
 _LIMIT = Parameter("limit", int, -1, Param("Keep this many rows, after sorting; -1 keeps all.", ge=-1))
+_PROJECTION = Parameter("projection", str, None, Param("Run on this stored projection, not the whole graph."))
 _IDS = Parameter("ids", list[str | int], None, Ids.__metadata__[0])  # type: ignore[attr-defined]
 
 
@@ -52,10 +53,10 @@ class Algorithm:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        """The function's own, then those that pick and sort the rows of any result."""
+        """The function's own, then those that pick and sort the rows of any result, and `projection`."""
         own = self.own_parameters
         picks_nodes = not isinstance(self.shape_rule, Shape) or self.shape_rule.per == "node"
-        shared = (_IDS, _ORDER, _LIMIT) if picks_nodes else (_ORDER, _LIMIT)
+        shared = (*([_IDS] if picks_nodes else []), _ORDER, _LIMIT, _PROJECTION)
         return own | {parameter.name: parameter for parameter in shared if parameter.name not in own}
 
     @cached_property

@@ -133,8 +133,6 @@ class Run:
     def _picked_batches(self, table: str | None) -> Iterator[pl.DataFrame]:
         shape, limit = self.shape.table(table), self.call.values["limit"]
         frames = self._frames(table)
-        if self._picked is not None and shape.per == "node":
-            frames = (frame.filter(pl.col(ROW).is_in(pl.Series(self._picked).implode())) for frame in frames)
         if (order := self.call.values["order"] or shape.order) and shape.main_column:
             frames = iter([_sorted(frames, shape, order == "desc", limit)])
         for frame in frames:
@@ -160,6 +158,9 @@ class Run:
     def _frame(self, columns: Columns, shape: Shape) -> pl.DataFrame:
         self._require(shape.columns, columns, "column")
         typed = [_typed(name, columns[name], kind) for name, kind in shape.columns.items()]
+        picked = self._picked if shape.per == "node" else None
+        if picked is not None and ROW not in columns and not self.call.algorithm.is_plugin:  # a look-up, not a scan
+            return pl.DataFrame([pl.Series(ROW, picked), *(arrays.take(column, picked) for column in typed)])
         if shape.per:
             count = self.view.node_count if shape.per == "node" else self.view.edge_count
             typed.insert(0, _typed(ROW, columns[ROW] if ROW in columns else arrays.indices(0, count), Ref.NODE))
@@ -169,7 +170,8 @@ class Run:
                 raise DataError(f'{name} gave {len(column)} values of "{column.name}" for {len(typed[0])} rows.')
         if self.call.algorithm.is_plugin:
             self._check_indices(typed, shape)
-        return pl.DataFrame(typed)
+        frame = pl.DataFrame(typed)
+        return frame if picked is None else frame.filter(pl.col(ROW).is_in(pl.Series(picked).implode()))
 
     def _check_indices(self, columns: list[pl.Series], shape: Shape) -> None:
         for column in columns:

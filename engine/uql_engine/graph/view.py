@@ -82,6 +82,16 @@ class GraphView:
         """Keep a layout of the edges, such as an ordering, for as long as they do not change. Not for results."""
         return self.topology.memo(key, build)
 
+    def narrowed(self, nodes: Mask | None, edges: Mask | None) -> GraphView:
+        """View, without weights, what is both here and in masks over the snapshot's positions."""
+        if nodes is None and edges is None:
+            return self
+        return GraphView.of(
+            self.snapshot,
+            _within(nodes, self.snapshot.nodes, self.chosen_nodes),
+            _within(edges, self.snapshot.edges, self.chosen_edges),
+        )
+
     def where_edges(self, keep: Mask) -> GraphView:
         """Narrow the view to some of its edges."""
         if keep.all():
@@ -200,6 +210,14 @@ def _choose(
     node_count = snapshot.nodes.size if chosen_nodes is None else len(chosen_nodes)
     undirected = snapshot.undirected(slice(None) if chosen_edges is None else chosen_edges)
     return Topology(node_count, sources, targets, undirected), chosen_nodes, chosen_edges
+
+
+def _within(mask: Mask | None, elements: Elements, chosen: Indices | None) -> Mask | None:
+    if chosen is None:
+        return mask
+    both = np.zeros(elements.size, np.bool_)
+    both[chosen] = True if mask is None else mask[chosen]
+    return both
 
 
 def _in_uuid_order(elements: Elements, mask: Mask | None) -> Indices | None:
