@@ -114,6 +114,20 @@ def test_workbooks():
     assert "workbook" in refusal(edges_from, "src,dst\n", "book.xlsx")
 
 
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_a_cell_formatted_as_a_date_is_a_time_and_a_duration_is_seconds(from_1904):
+    moment = datetime(2024, 3, 25, 10, 30, 1)
+    formats = [14, 22, "mmm-yy", "dd/mm/yyyy hh:mm:ss", "[$-409]d\\-mmm\\-yy;@"]
+    with xlsxwriter.Workbook("book.xlsx", {"date_1904": from_1904}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["src", "dst", "took", *"abcde"])
+        sheet.write_row(1, 0, ["A", "B"])
+        sheet.write_number(1, 2, 1.5, book.add_format({"num_format": "[h]:mm:ss"}))
+        for at, shown_as in enumerate(formats, 3):
+            sheet.write_datetime(1, at, moment, book.add_format({"num_format": shown_as}))
+    assert edge_rows(load("book.xlsx")) == [("A", "B", 36 * 3600, *[moment] * len(formats))]
+
+
 def test_a_workbook_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     assert "uql-graph[xlsx]" in refusal(load, workbook({"Data": [["A", "B"]]}))

@@ -11,6 +11,7 @@ from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices, Ints
 from uql_engine.errors import DataError
 from uql_engine.formats.cells import Spelling, convert
+from uql_engine.formats.filling import with_held_values
 from uql_engine.formats.groups import Group, rows_by_schema, typed_groups, with_groups, with_schema_names
 from uql_engine.formats.headings import DIRECTED, FROM, FROM_UUID, ID, SCHEMA, TO, UUID
 from uql_engine.formats.merging import merged
@@ -46,6 +47,7 @@ def add_nodes(graph: Graph, records: Records, schema: str, report: LoadReport) -
         marks = graph.placeholders.with_values(positions[filled], arrays.nulls(len(filled), pl.Boolean))
         graph = replace(graph, placeholders=marks, derived=Memo(), search_base=list(graph.search_base))
         nodes = nodes if uuids is None else _with_uuids(nodes, positions[filled], uuids[filled])
+        groups = [with_held_values(group, nodes, group.among(positions), report) for group in groups]
     positions[new] = arrays.indices(nodes.size, nodes.size + len(new))
     new_uuids = None if uuids is None else uuids[new]
     graph = graph.with_elements(nodes).with_nodes(groups[0].schema, arrays.take(ids, new), new_uuids)

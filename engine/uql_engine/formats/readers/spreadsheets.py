@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,8 @@ def _rows(sheet: Any, most: int | None = None) -> list[Cells]:
 
 def _text(cell: Any) -> str | None:
     """A workbook holds every number as a float. An error such as #DIV/0! has its text in `value`."""
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
     if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53:
         return str(int(cell))
     return str(getattr(cell, "value", cell)).strip() or None
