@@ -10,9 +10,11 @@ import polars as pl
 from uql.values.convert import unpack
 from uql.values.kinds import kind_of
 from uql.values.presenting import Carried, as_texts, compact_json, json_forms
+from uql_engine.graph.schema import SYSTEM_PROPERTIES
 from uql_engine.graph.snapshot import Graph
 
 _WIDEST_CELL = 60
+_SYSTEM_KEYS = frozenset({*SYSTEM_PROPERTIES["node"], *SYSTEM_PROPERTIES["edge"], "_schema"})
 
 
 def display_texts(graph: Graph, values: pl.Series, carried: Carried) -> pl.Series:
@@ -23,7 +25,7 @@ def display_texts(graph: Graph, values: pl.Series, carried: Carried) -> pl.Serie
         if kind not in ("node", "edge", "path", "time"):
             return None
         forms = json_forms(graph, column, chosen)
-        if kind == "time" or (chosen.nodes, chosen.edges) != ((), ()):
+        if kind == "time" or (kind != "path" and (chosen.nodes, chosen.edges) != ((), ())):
             return forms
         return [
             form and (_path(form) if kind == "path" else form["_id"] if kind == "node" else _edge(form))
@@ -43,11 +45,18 @@ def _edge(edge: dict[str, Any]) -> str:
 
 
 def _path(path: dict[str, Any]) -> str:
-    text = path["nodes"][0]["_id"]
+    text = _labelled(path["nodes"][0], "_id")
     for edge, node in zip(path["edges"], path["nodes"][1:], strict=True):
-        arrow = f"-[{edge['_schema']}]->" if edge["_to"] == node["_id"] else f"<-[{edge['_schema']}]-"
-        text += f" {arrow} {node['_id']}"
+        label = _labelled(edge, "_schema")
+        arrow = f"-[{label}]->" if edge["_to"] == node["_id"] else f"<-[{label}]-"
+        text += f" {arrow} {_labelled(node, '_id')}"
     return text
+
+
+def _labelled(element: dict[str, Any], name_key: str) -> str:
+    """Name a step of a path, with the properties that it carries."""
+    carried = ", ".join(f"{key}: {compact_json(value)}" for key, value in element.items() if key not in _SYSTEM_KEYS)
+    return f"{element[name_key]} {{{carried}}}" if carried else element[name_key]
 
 
 def text_table(frame: pl.DataFrame, numeric: Collection[str]) -> str:

@@ -91,7 +91,7 @@ class Builder(Transformer[Token, ast.Statement]):
         operator, operand = parts
         if operator == "-" and isinstance(operand, ast.Literal) and operand.type in (int, float):
             assert isinstance(operand.value, int | float)
-            if operand.value >= 0:  # the lowest int64 can be written only this way
+            if 0 <= operand.value <= 2**63:  # the lowest int64 can be written only this way
                 return ast.Literal(_span(parts), -operand.value, operand.type)
         return ast.Unary(_span(parts), str(operator), operand)
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import datetime, timedelta
 from itertools import combinations, pairwise, permutations, product
 
 import networkx as nx
@@ -74,6 +75,34 @@ def test_rising_times_match_enumeration(tier, sample, direction, parallel_edges)
     assert sorted(found_cycles(answer)) == sorted(expected)
 
 
+@given(
+    sample=any_multigraphs(max_nodes=5, max_edges=18, weights=(None, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0)),
+    direction=directions,
+    parallel_edges=st.booleans(),
+    window=st.tuples(st.integers(1, 2), st.integers(5, 6), st.sampled_from([0, 1, 2, 2.5, 3, 1e300])),
+    as_time=st.sampled_from([float, int, lambda seconds: datetime(2024, 1, 1) + timedelta(seconds=seconds)]),
+)
+def test_a_window_and_a_duration_match_enumeration(tier, sample, direction, parallel_edges, window, as_time):
+    graph, times, expected = walked(sample, direction), [None, *sample.edge_properties["w"]], []
+    begin, end, duration = window
+    for nodes in (nodes for length in range(1, 5) for nodes in permutations(graph, length)):
+        dated = (edges for edges in edge_choices(graph, nodes) if all(begin <= (times[e] or 0) <= end for e in edges))
+        rising = (edges for edges in dated if all(times[a] < times[b] for a, b in pairwise(edges)))
+        quick = [edges for edges in rising if times[edges[-1]] - times[edges[0]] <= duration]
+        quick.sort(key=lambda edges: [(times[edge], edge) for edge in edges], reverse=True)
+        expected += [(nodes, edges) for edges in (quick if parallel_edges else {e[0]: e for e in quick}.values())]
+    if any(times):
+        sample = replace(sample, edge_properties={"w": [time and as_time(time) for time in times[1:]]})
+        params = {
+            "time_property": "w",
+            "begin_time": as_time(begin),
+            "end_time": as_time(end),
+            "max_duration": duration,
+        }
+        answer = run("cycles", sample, max_length=4, direction=direction, parallel_edges=parallel_edges, **params)
+        assert sorted(found_cycles(answer)) == sorted(expected)
+
+
 def test_a_search_over_many_batches_and_one_through_chosen_nodes():
     sample = random_graph(150, 1_200)
     graph = nx.DiGraph(sample.edges)
@@ -107,6 +136,8 @@ def test_bad_arguments_are_named():
         run("cycles", sample, min_length=3, max_length=2)
     with pytest.raises(ArgumentError, match="neither a number nor a time"):
         run("cycles", sample, max_length=2, time_property="note")
+    with pytest.raises(ArgumentError, match="time_property"):
+        run("cycles", sample, max_length=2, max_duration=1)
     with pytest.raises(DataError, match="NaN on edge 1"):
         run("cycles", sample, max_length=2, time_property="at")
 

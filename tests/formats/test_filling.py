@@ -54,3 +54,57 @@ def test_a_value_takes_the_type_of_its_new_schema_or_stops_the_load(scored):
     assert rows(scored) == before
     scored.load_nodes({"id": ["B"]}, "user")
     assert scored.schema()["node"]["user"]["degree"] == "int32" and scored.nodes("user")["degree"] == [2]
+
+
+@pytest.fixture
+def people():
+    db = uql.connect()
+    db.load_nodes({"id": ["A", "B"], "age": [1, 2]}, "user")
+    db.load_nodes({"id": ["S"], "age": ["old"]}, "shop")
+    db.load_edges([("A", "P")])
+    return db
+
+
+def everyone(db):
+    return {node.pop("_id"): tuple(node.values()) for node in db.execute("find().nodes() as n return n{*}")["n"]}
+
+
+def test_upsert_writes_a_frame_to_nodes_of_any_schema(people):
+    report = people.load_nodes({"id": ["N", "P", "S", "A"], "score": [4, 3, 2, 1]}, upsert=True)
+    assert (report.nodes, report.filled, report.updated) == (1, 1, 2)
+    people.load_nodes({"id": ["A", "B"], "age": [None, 7]}, upsert=True)
+    people.load_nodes({"id": ["P"], "age": [9]}, "user")
+    assert everyone(people) == {
+        "A": (1, "user", 1, 1),
+        "B": (2, "user", 7, None),
+        "S": (3, "shop", "old", 2),
+        "P": (4, "user", 9, 3),
+        "N": (5, "default", 4),
+    }
+
+
+def test_upsert_takes_the_frame_that_an_algorithm_gave(people):
+    people.load_nodes(people.algo.degree().to_pandas(), upsert=True)
+    assert people.nodes()["degree"] == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("frame", "schema", "cause"),
+    [
+        ({"id": ["A", "S"], "age": [5, 6]}, "user", '"S" is in @shop'),
+        ({"id": ["A", "B"], "_uuid": [2, 1]}, "default", "with the _uuid 1"),
+        ({"id": ["A"], "age": ["young"]}, "default", '"age" cannot take "young"'),
+        ({"id": ["A", "A"]}, "default", "given before"),
+    ],
+)
+def test_upsert_refuses_what_does_not_fit(people, frame, schema, cause):
+    before = everyone(people)
+    with pytest.raises(uql.DataError, match=cause):
+        people.load_nodes(frame, schema, upsert=True)
+    assert everyone(people) == before
+
+
+def test_edge_rows_of_an_algorithm_load_by_their_ids(people):
+    other = uql.connect()
+    other.load_edges(people.algo.bridges())
+    assert (other.edges()["_from"], other.edges()["_to"]) == (["A"], ["P"])

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.formats.support import node_rows, nodes_from, refusal, types
+from tests.formats.support import edge_rows, edges_from, node_rows, nodes_from, refusal, types
 from uql_engine.runtime import Job
 
 
@@ -136,3 +136,13 @@ def test_the_type_of_an_existing_property_wins():
     graph, _ = nodes_from("id,zip,score\nB,90210,2\n", graph=graph)
     assert node_rows(graph) == [("A", "02134", 1.5), ("B", "90210", 2.0)]
     assert '"high"' in refusal(nodes_from, "id,score\nC,high\n", graph=graph)
+
+
+def test_unix_seconds_are_times_where_declared():
+    text = "src,dst,at\nA,B,1289241911.72836\nB,C,1289241912\nC,A,2024-03-01\n"
+    times = [datetime(2010, 11, 8, 18, 45, 11, 728360), datetime(2010, 11, 8, 18, 45, 12), datetime(2024, 3, 1)]
+    assert [row[2] for row in edge_rows(edges_from(text, types={"at": "datetime"})[0])] == times
+    whole = [time.replace(microsecond=0) for time in times]
+    assert [row[2] for row in edge_rows(edges_from(text, types={"at": "timestamp"})[0])] == whole
+    for cell in ("2024", "45353", "20241399", "1289241911000"):
+        assert cell in refusal(edges_from, f"src,dst,at\nA,B,{cell}\n", types={"at": "datetime"})

@@ -23,3 +23,8 @@ def test_failed_statements_change_nothing():
         with pytest.raises(uql.Error):
             db.execute(case.statement)
         assert state() == before, case.statement
+
+
+def test_a_printed_path_shows_what_it_carries():
+    paths = golden.rail_network().execute('n({_id == "X"}).e().n() as p return p{name}')
+    assert paths["p"].text_frame().item() == 'X {name: "Yard"} <-[spur]- D {name: "Dogwood"}'

@@ -148,10 +148,17 @@ class Binder:
             result = ID_TEXT if name in ("_id", "_from", "_to") else UNKNOWN
             if schema is None and _differs_by_schema(self.planning.graph.elements(kind), name):
                 operation = replace(operation, can_fail=True)  # what suits one schema's values may fail on another's
+        elif target.holds.member in (NODE, EDGE):
+            self.check_property("node" if target.holds.member == NODE else "edge", name, word, schema)
+            result = Holds("list", ID_TEXT if name in ("_id", "_from", "_to") else UNKNOWN)
         elif columns is not None:
             if name not in columns:
                 error = unknown_name("column", name, columns, f"{self.planning.source.quote(target.span)} has")
                 error.message += f" Its columns are {', '.join(columns)}."
+                if "_uuid" in columns:
+                    error.message += (
+                        f" For properties, add find().nodes({self.planning.source.quote(target.span)}._uuid) as n."
+                    )
                 raise self.planning.error(word, error)
             is_id = name in ("_id", "_from", "_to") or (name.endswith("_id") and name.removesuffix("_id") in columns)
             result = ID_TEXT if is_id else PATH if name == "path" else UNKNOWN

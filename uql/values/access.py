@@ -41,12 +41,19 @@ def member(name: str, schema: str | None, graph: Graph, values: pl.Series) -> pl
     kind = kind_of(values)
     if kind in ("node", "edge"):
         return property_at(graph, kind, name, arrays.to_indices(values), schema)
+    if kind == "list":
+        return arrays.map_members(values, lambda members: _of_each(name, graph, members))
     if kind != "object":
         raise Mismatch(f"{described(kind)} has no properties")
     if isinstance(values.dtype, pl.List):
         return row_by_row(lambda entries: entries.get(name), values)
     found = fields(values).get(name)
     return arrays.nulls(len(values)) if found is None else found
+
+
+def _of_each(name: str, graph: Graph, members: pl.Series) -> pl.Series:
+    """A list reads the property of each member: `pnodes(p).name`."""
+    return assemble(len(members), [(rows, member(name, None, graph, part)) for rows, part in variants(members)])
 
 
 def schema_name(graph: Graph, elements: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices, Ints
 from uql_engine.errors import DataError
 from uql_engine.formats.cells import Spelling, convert
-from uql_engine.formats.filling import with_held_values
+from uql_engine.formats.filling import is_settled, with_held_values, with_present_schemas
 from uql_engine.formats.groups import Group, rows_by_schema, typed_groups, with_groups, with_schema_names
 from uql_engine.formats.headings import DIRECTED, FROM, FROM_UUID, ID, SCHEMA, TO, UUID
 from uql_engine.formats.merging import merged
@@ -30,10 +30,13 @@ _MOST_IDS_COMPARED = 100_000
 _TOTAL_WORDS = ("total", "totals", "sum", "grand total")
 
 
-def add_nodes(graph: Graph, records: Records, schema: str, report: LoadReport) -> Graph:
-    """Append a node for each record, or fill in the placeholder that has its id."""
-    typed, groups = typed_groups(with_schema_names(records, schema, report), graph.nodes, schema, report)
-    records = _with_new_ids(graph, typed, report)
+def add_nodes(graph: Graph, records: Records, schema: str, report: LoadReport, *, upsert: bool = False) -> Graph:
+    """Append a node for each record, or fill in the placeholder that has its id. `upsert` updates other nodes too."""
+    records = with_schema_names(records, schema, report)
+    records = with_present_schemas(graph, records, schema, report) if upsert else records
+    typed, groups = typed_groups(records, graph.nodes, schema, report)
+    records = _with_distinct_ids(typed, report)
+    records = records if upsert else _with_new_ids(graph, records, report)
     records = _with_free_uuids(records, graph.nodes, graph.find_ids(records.keys[ID]), report)
     if len(records) < len(typed):
         groups = [group.keeping(arrays.slots_in(typed.source_rows, records.source_rows)) for group in groups]
@@ -43,16 +46,23 @@ def add_nodes(graph: Graph, records: Records, schema: str, report: LoadReport) -
     nodes = graph.nodes
     for group in groups:
         nodes = nodes if group.schema in nodes.schemas else nodes.with_schema(group.schema)
+    updated = int(is_settled(graph, positions).sum())
     if len(filled):
-        marks = graph.placeholders.with_values(positions[filled], arrays.nulls(len(filled), pl.Boolean))
+        # Values that are only added to a placeholder leave it open to a later load that names its schema.
+        closed = [group.among(positions) for group in groups if not upsert or group.schema != DEFAULT]
+        done = np.intersect1d(np.concatenate([arrays.NO_INDICES, *closed]), positions[filled])
+        marks = graph.placeholders.with_values(done, arrays.nulls(len(done), pl.Boolean))
         graph = replace(graph, placeholders=marks, derived=Memo(), search_base=list(graph.search_base))
         nodes = nodes if uuids is None else _with_uuids(nodes, positions[filled], uuids[filled])
-        groups = [with_held_values(group, nodes, group.among(positions), report) for group in groups]
+        groups = [
+            with_held_values(group, nodes, group.among(positions), None if upsert else report) for group in groups
+        ]
     positions[new] = arrays.indices(nodes.size, nodes.size + len(new))
     new_uuids = None if uuids is None else uuids[new]
     graph = graph.with_elements(nodes).with_nodes(groups[0].schema, arrays.take(ids, new), new_uuids)
     report.nodes += len(new)
-    report.filled += len(filled)
+    report.filled += len(filled) - updated
+    report.updated += updated
     _name_schemas(groups, report)
     return graph.with_elements(with_groups(graph.nodes, groups, positions))
 
@@ -91,7 +101,7 @@ def _name_schemas(groups: list[Group], report: LoadReport) -> None:
     report.schemas += [group.schema for group in groups if group.schema not in report.schemas]
 
 
-def _with_new_ids(graph: Graph, given: Records, report: LoadReport) -> Records:
+def _with_distinct_ids(given: Records, report: LoadReport) -> Records:
     ids = given.keys[ID]
 
     def repeated(row: int) -> str:
@@ -104,9 +114,14 @@ def _with_new_ids(graph: Graph, given: Records, report: LoadReport) -> Records:
     left = records.keys[ID]
     if len(left) > 1 and str(left[-1]).lower() in _TOTAL_WORDS:
         report.warn(f"{records.place(len(left) - 1)}: {shown(left[-1])} became a node, but may be a row of totals.")
-    positions = graph.find_ids(left)
-    taken = (positions != MISSING) & ~graph.placeholders.take(positions).fill_null(False).to_numpy()
-    return records.without(taken, lambda row: f"a node with the _id {shown(left[row])} already exists.", report)
+    return records
+
+
+def _with_new_ids(graph: Graph, records: Records, report: LoadReport) -> Records:
+    def fault(row: int) -> str:
+        return f"a node with the _id {shown(records.keys[ID][row])} already exists. To update it, add upsert: true."
+
+    return records.without(is_settled(graph, graph.find_ids(records.keys[ID])), fault, report)
 
 
 def _uuids(records: Records) -> Ints | None:
@@ -133,6 +148,8 @@ def _with_free_uuids(records: Records, elements: Elements, filled: Indices | Non
 
 
 def _with_uuids(nodes: Elements, positions: Indices, uuids: Ints) -> Elements:
+    if np.array_equal(nodes.uuids(positions).to_numpy(), uuids):
+        return nodes
     every = nodes.uuids(arrays.indices(0, nodes.size)).to_numpy().copy()
     every[nodes.deleted] = 0
     every[positions] = uuids

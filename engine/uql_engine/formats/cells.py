@@ -9,10 +9,10 @@ from typing import NamedTuple
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.formats.dates import DATE_LIKE, AmbiguousCellError, in_format, read_times
+from uql_engine.formats.dates import DATE_LIKE, AmbiguousCellError, in_format, read_times, since_1970
 from uql_engine.formats.table import Inference
 from uql_engine.graph.schema import TIME, dtype_of, type_name_of
-from uql_engine.times import format_times, in_range
+from uql_engine.times import format_times
 
 # Among numbers or times these stand for a missing value. Among text, and as ids, they are text like any other.
 NULL_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "\\n", "-")
@@ -136,7 +136,7 @@ def _parse(cells: pl.Series, type_name: str, spelling: Spelling, *, declared: bo
         truths = _DECLARED_TRUTHS if declared else _TRUTHS
         return cells.str.to_lowercase().replace_strict(truths, default=None, return_dtype=pl.Boolean)
     if dtype == TIME:
-        return _parse_times(cells, type_name, spelling)
+        return _parse_times(cells, type_name, spelling, declared=declared)
     if dtype.is_integer():
         values = cells.cast(dtype, strict=False)
         if not declared or values.null_count() == cells.null_count():
@@ -148,15 +148,15 @@ def _parse(cells: pl.Series, type_name: str, spelling: Spelling, *, declared: bo
     return values
 
 
-def _parse_times(cells: pl.Series, type_name: str, spelling: Spelling) -> pl.Series:
+def _parse_times(cells: pl.Series, type_name: str, spelling: Spelling, *, declared: bool) -> pl.Series:
     times = read_times(cells, spelling.date_format)
-    if type_name != "timestamp":
+    if type_name == "timestamp":
+        counted = since_1970(cells)
+        return (times.fill_null(counted) if spelling.date_format else counted.fill_null(times)).dt.truncate("1s")
+    if not declared or times.null_count() == cells.null_count():
         return times
-    seconds = pl.lit(cells).cast(pl.Int64, strict=False)
-    counted = (pl.when(seconds.is_between(-(10**12), 10**12)).then(seconds) * 10**6).cast(TIME)
-    from_seconds = pl.when(in_range(counted)).then(counted)
-    order = (pl.lit(times), from_seconds) if spelling.date_format else (from_seconds, pl.lit(times))
-    return pl.select(pl.coalesce(order).dt.truncate("1s")).to_series()
+    # Shorter numbers are as likely to be years, mistyped dates or a spreadsheet's days.
+    return times.fill_null(since_1970(arrays.keep_where(cells, cells.str.contains(r"^\d{9,10}(?:\.|$)"))))
 
 
 def _with_decimal_points(cells: pl.Series, spelling: Spelling) -> pl.Series:

@@ -62,6 +62,13 @@ def in_format(texts: pl.Series, date_format: str) -> pl.Series:
     return texts.to_frame().select(pl.when(in_range(time)).then(time)).to_series()
 
 
+def since_1970(texts: pl.Series) -> pl.Series:
+    """Read cells as Unix seconds, with any fraction down to microseconds."""
+    micros = (pl.first().cast(pl.Decimal(38, 9), strict=False) * 10**6).floor().cast(pl.Int64, strict=False)
+    time = pl.when(micros.is_between(-(10**18), 10**18)).then(micros).cast(TIME)
+    return texts.to_frame().select(pl.when(in_range(time)).then(time)).to_series()
+
+
 def check_date_format(date_format: str) -> None:
     """A pattern is usable if it reads a time that it has written."""
     try:

@@ -33,7 +33,13 @@ _SUFFIXED = re.compile(r"(?s)(?P<name>.*):\s*(?P<word>\w+)(?:\((?P<space>[^()]*)
 
 _START_WORDS = ("src", "source", "from")
 _END_WORDS = ("dst", "target", "to", "dest", "destination", "tgt", "trg")
-_END_PAIRS = (*zip(_START_WORDS, _END_WORDS, strict=False), ("origin", "destination"), ("origin", "dest"))
+_END_PAIRS = (
+    *zip(_START_WORDS, _END_WORDS, strict=False),
+    ("origin", "destination"),
+    ("origin", "dest"),
+    ("node1id", "node2id"),  # as in algorithms' results, where `node1` is a `_uuid`
+    ("node1", "node2"),
+)
 _ID_WORDS = ("id", "nodeid", "node", "vertexid", "vertex")
 
 

@@ -33,7 +33,7 @@ _EDGE_OPTIONS = ("src", "dst", "directed", "dedup", "create_nodes")
 
 def load_edges(graph: Graph, source: Any, schema: str | None, options: Mapping[str, Any]) -> Loaded:
     """Load a table of edges, and create the nodes at their ends that do not exist yet."""
-    return _load(graph, source, "edge", schema, checked(LoadOptions, options, "Loading edges"))
+    return _load(graph, source, "edge", schema, checked(LoadOptions, options, "Loading edges", ("upsert",)))
 
 
 def load_nodes(graph: Graph, source: Any, schema: str | None, options: Mapping[str, Any]) -> Loaded:
@@ -43,7 +43,7 @@ def load_nodes(graph: Graph, source: Any, schema: str | None, options: Mapping[s
 
 def load_graph(graph: Graph, source: Any, schema: str | None, options: Mapping[str, Any]) -> Loaded:
     """Load a source that holds both nodes and edges."""
-    return _load(graph, source, "edge", schema, checked(LoadOptions, options, "Loading a graph"))
+    return _load(graph, source, "edge", schema, checked(LoadOptions, options, "Loading a graph", ("upsert",)))
 
 
 def load_file(graph: Graph, path: str | Path) -> Loaded:
@@ -82,7 +82,7 @@ def _add_tables(
         option, needs = ("id", "nodes") if options.ids is None else ("ids", "a matrix")
         raise ArgumentError(f'"{option}" is for loading {needs}. The ends of edges are named with "src" and "dst".')
     if nodes := [table for table in tables if (kind or kind_of(table)) == "node"]:
-        graph = add_nodes(graph, records_of(nodes, "node", options, report), schema, report)
+        graph = add_nodes(graph, records_of(nodes, "node", options, report), schema, report, upsert=options.upsert)
     if edges := [table for table in tables if (kind or kind_of(table)) == "edge"]:
         graph = add_edges(graph, records_of(edges, "edge", options, report), schema, None, options, report)
     return graph
@@ -97,7 +97,7 @@ def _add_network(
     if options.id is not None:
         nodes, edges = rekeyed(nodes, edges, str(options.id), report)
     if kind == "node":
-        return add_nodes(graph, nodes, schema, report)
+        return add_nodes(graph, nodes, schema, report, upsert=options.upsert)
     if nodes.fields or len(nodes.keys) > 1:
         graph = add_nodes(graph, nodes, DEFAULT, report)
     elif options.create_nodes:  # bare ids say no more of a node than an edge does

@@ -56,6 +56,7 @@ class LoadOptions:
     directed: bool | None = None
     dedup: Literal["first", "sum"] | None = None
     create_nodes: bool = True
+    upsert: bool = False
     on_error: Literal["fail", "skip"] = "fail"
 
     def __post_init__(self) -> None:

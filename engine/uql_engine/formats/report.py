@@ -30,6 +30,7 @@ class LoadReport:
     nodes: int = 0
     edges: int = 0
     filled: int = 0
+    updated: int = 0
     merged: int = 0
     skipped: int = 0
     skipped_rows: list[str] = field(default_factory=list)
@@ -72,6 +73,7 @@ class LoadReport:
             "nodes": self.nodes,
             "edges": self.edges,
             "filled": self.filled,
+            "updated": self.updated,
             "merged": self.merged,
             "columns": [f"{entry['column']}: {entry['read_as']}" for entry in self.columns],
             "skipped": self.skipped,
@@ -90,6 +92,8 @@ class LoadReport:
             lines.append(f"Columns{' (no header)' if self.layout.get('header') is False else ''}: {columns}.")
         if self.filled:
             lines.append(f"Filled in {counted(self.filled, 'node')} that edges had named.")
+        if self.updated:
+            lines.append(f"Updated {counted(self.updated, 'node')}.")
         if self.merged:
             lines.append(f"Merged {counted(self.merged, 'repeated row')}.")
         lines += self.notes

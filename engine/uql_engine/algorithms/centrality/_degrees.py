@@ -21,10 +21,15 @@ EndTime = Annotated[Any, Param("Leave out edges whose time_property is after thi
 
 
 def within_window(graph: GraphView, times: pl.Series | None, begin: Any, end: Any) -> GraphView:
+    keep = window_mask(times, begin, end)
+    return graph if keep is None else graph.where_edges(keep.to_numpy())
+
+
+def window_mask(times: pl.Series | None, begin: Any, end: Any) -> pl.Series | None:
     if times is None:
         if begin is not None or end is not None:
             raise ArgumentError('"begin_time" and "end_time" need a "time_property".')
-        return graph
+        return None
     if not times.dtype.is_numeric() and times.dtype != pl.Datetime:
         raise ArgumentError(f'The time_property "{times.name}" is neither a number nor a time.')
     keep = times.is_not_null()
@@ -32,7 +37,7 @@ def within_window(graph: GraphView, times: pl.Series | None, begin: Any, end: An
         keep &= times >= _bound(begin, "begin_time", times)
     if end is not None:
         keep &= times <= _bound(end, "end_time", times)
-    return graph.where_edges(keep.to_numpy())
+    return keep
 
 
 def _bound(value: Any, name: str, times: pl.Series) -> pl.Series:

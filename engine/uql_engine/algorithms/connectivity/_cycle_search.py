@@ -28,6 +28,7 @@ class CycleLayout(NamedTuple):
     heads: Indices
     edges: Indices
     times: Indices  # empty if there are none
+    deadlines: Indices  # the last time of a cycle that starts with each arc; empty if there is no bound
     nodes: Indices
 
 
@@ -100,6 +101,7 @@ def _search(
     heads: Indices,
     edges: Indices,
     times: Indices,
+    deadlines: Indices,
     nodes: Indices,
     back_offsets: Indices,
     back_tails: Indices,
@@ -118,7 +120,7 @@ def _search(
 ) -> tuple[int, int]:
     """Search on until the steps are spent or `found` is full. Return the number of cycles and of their arcs."""
     home, depth, marked_count, beyond = counters[0], counters[1], counters[2], counters[3]
-    timed, count, filled = len(times) > 0, 0, 0
+    timed, bounded, count, filled = len(times) > 0, len(deadlines) > 0, 0, 0
     while steps > 0 and filled + max_length <= found.shape[1]:
         steps -= 1
         home -= depth == 0
@@ -143,11 +145,13 @@ def _search(
         path[top, _NEXT_ARC], head = arc + 1, heads[arc]
         if depth + min(signed(hops_home[head]), beyond) > max_length or on_path[head]:
             continue
-        if not parallel_edges and taken != MISSING and heads[taken] == head:
+        if not parallel_edges and taken != MISSING and heads[taken] == head and (top > 0 or not bounded):
             continue
         if top:
             before = path[top - 1, _TAKEN]
             if edges[arc] == edges[before] or (timed and times[arc] <= times[before]):
+                continue
+            if bounded and times[arc] > deadlines[path[0, _TAKEN]]:
                 continue
         path[top, _TAKEN] = arc
         if head != home:

@@ -13,7 +13,7 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.algorithms._counting import ascending_by, occurrences, ranked_by
-from uql_engine.algorithms.centrality._degrees import TimeProperty, within_window
+from uql_engine.algorithms.centrality._degrees import BeginTime, EndTime, TimeProperty, window_mask
 from uql_engine.algorithms.connectivity._components import strong_components
 from uql_engine.algorithms.connectivity._cycle_search import CycleLayout, CycleRules, find_cycles
 from uql_engine.algorithms.connectivity._lowpoints import bridgeless_components
@@ -27,6 +27,8 @@ from uql_engine.graph.topology import REVERSE, Adjacency, Direction, Topology
 def _shape(params: Any) -> Shape:
     if params.min_length > params.max_length:
         raise ArgumentError(f'"max_length" ({params.max_length}) must be at least "min_length" ({params.min_length}).')
+    if params.max_duration is not None and params.time_property is None:
+        raise ArgumentError('"max_duration" needs a "time_property".')
     columns = {"length": int, "members": Ref.NODE_LIST, "path": Ref.PATH}
     return Shape(columns, per=None, files={"filename": File(("path",))})
 
@@ -39,6 +41,11 @@ def cycles(
     min_length: Annotated[int, Param("The fewest edges in a cycle.", ge=1)] = 1,
     direction: Directed = "out",
     time_property: TimeProperty = None,
+    begin_time: BeginTime = None,
+    end_time: EndTime = None,
+    max_duration: Annotated[
+        float | None, Param("The most time from the first edge to the last: seconds, or the number's own unit.", ge=0)
+    ] = None,
     parallel_edges: Annotated[bool, Param("Give a row for each choice among parallel edges.")] = False,
     ids: Annotated[
         Indices | None, Nodes("Give only cycles through these nodes; with times, from them.", uuid_name="uuids")
@@ -52,11 +59,16 @@ def cycles(
     takes the first that fits.
 
     With `time_property`, each edge must be later than the one before, as when money comes back to its sender. The
-    cycle then starts with its earliest edge, and the same nodes from another start are another cycle.
+    cycle then starts with its earliest edge, and the same nodes from another start are another cycle. With
+    `max_duration`, so are the same nodes from another first edge: each is an occasion of its own.
 
     Rows are streamed, and `limit` stops the search.
     """
-    times = NO_INDICES if time_property is None else _time_ranks(graph, time_property)
+    in_window = window_mask(time_property, begin_time, end_time)
+    times = deadlines = NO_INDICES
+    if time_property is not None and in_window is not None:
+        times = _time_ranks(graph, arrays.keep_where(time_property, in_window).alias(time_property.name))
+        deadlines = NO_INDICES if max_duration is None else _deadlines(time_property.filter(in_window), max_duration)
     undirected = direction == "both" or graph.topology.symmetric
 
     def rows() -> Iterator[Columns]:
@@ -64,7 +76,7 @@ def cycles(
         lowest_home = 0 if ids is None else graph.node_count - len(ids)
         one_way_round = undirected and time_property is None
         rules = CycleRules(min_length, min(max_length, graph.node_count), lowest_home, parallel_edges, one_way_round)
-        for nodes, taken, lengths in find_cycles(*_layout(graph, direction, edges, times, ids), rules):
+        for nodes, taken, lengths in find_cycles(*_layout(graph, direction, edges, times, deadlines, ids), rules):
             ends = np.cumsum(lengths, dtype=np.int64)
             closed = paths(np.insert(nodes, ends, nodes[ends - lengths]), taken, lengths)
             yield {"length": lengths, "members": arrays.lists(nodes, lengths), "path": closed}
@@ -74,10 +86,21 @@ def cycles(
 
 def _time_ranks(graph: GraphView, times: pl.Series) -> Indices:
     """Number the distinct times in order; a null gives MISSING."""
-    within_window(graph, times, None, None)  # for its check of the type
     if times.dtype.is_float() and (unordered := times.is_nan()).any():
         raise DataError(f'"{times.name}" is NaN on {graph.describe("edge", unordered.arg_true()[0])}.')
     return arrays.to_indices(times.rank("dense"))
+
+
+def _deadlines(times: pl.Series, duration: float) -> Indices:
+    """For the number of each time, give that of the last time within `duration` after it."""
+    if times.dtype.is_float():
+        starts = times.cast(pl.Float64).unique().sort()
+        ends = starts + duration
+    else:
+        starts = times.to_physical().cast(pl.Int128).unique().sort()
+        span = round(min(duration, 2.0**64) * 10**6) if times.dtype == pl.Datetime else int(min(duration, 2.0**64))
+        ends = starts + pl.Series([span], dtype=pl.Int128)
+    return np.insert(arrays.to_indices(starts.search_sorted(ends, side="right")), 0, 0)  # the numbers start at 1
 
 
 def _possible_edges(graph: GraphView, min_length: int, *, undirected: bool) -> Indices:
@@ -87,7 +110,7 @@ def _possible_edges(graph: GraphView, min_length: int, *, undirected: bool) -> I
 
 
 def _layout(
-    graph: GraphView, direction: Direction, edges: Indices, times: Indices, homes: Indices | None
+    graph: GraphView, direction: Direction, edges: Indices, times: Indices, deadlines: Indices, homes: Indices | None
 ) -> tuple[CycleLayout, Adjacency]:
     """Arrange some edges for the search, with the `homes` ranked last. Also return the arcs that enter each rank."""
     node_count, undirected = graph.node_count, graph.topology.undirected
@@ -110,6 +133,6 @@ def _layout(
         "out"
     )
     arc_edges = edges.take(back.edges.take(forward.edges))
-    return CycleLayout(
-        forward.offsets, forward.targets, arc_edges, times[arc_edges] if len(times) else times, nodes
-    ), back
+    arc_times = times[arc_edges] if len(times) else times
+    arc_deadlines = deadlines[arc_times] if len(deadlines) else deadlines
+    return CycleLayout(forward.offsets, forward.targets, arc_edges, arc_times, arc_deadlines, nodes), back
