@@ -8,6 +8,7 @@ print(db.algo.page_rank().top_k(5))
 from uql.base_connection import Warning
 from uql.connecting import connect
 from uql.connection import Connection
+from uql.picture import Picture
 from uql.result import Result
 from uql.table import Table
 from uql_engine.catalog import (
@@ -67,6 +68,7 @@ __all__ = [
     "Output",
     "Param",
     "ParseError",
+    "Picture",
     "PluginError",
     "Progress",
     "Ref",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import html
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import polars as pl
@@ -71,6 +72,28 @@ def text_table(frame: pl.DataFrame, numeric: Collection[str]) -> str:
         width = max(map(len, cells))
         columns.append([cell.rjust(width) if is_numeric else cell.ljust(width) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def html_table(heading: Sequence[str], parts: Sequence[pl.DataFrame], numeric: Collection[str]) -> str:
+    """Lay out frames of text for a notebook, with a row of dots between them."""
+    names = list(dict.fromkeys(name for part in parts for name in part.columns))
+
+    def row(tag: str, texts: Iterable[str]) -> str:
+        sides = ("right" if name in numeric else "left" for name in names)
+        cells = (f'<{tag} style="text-align: {side}">{text}</{tag}>' for side, text in zip(sides, texts, strict=True))
+        return f"<tr>{''.join(cells)}</tr>"
+
+    def cell(name: str, text: str | None) -> str:
+        return "<i>null</i>" if text is None else _rounded(text) if name in numeric else html.escape(_cell(text))
+
+    bodies = (
+        "".join(row("td", (cell(name, each.get(name)) for name in names)) for each in part.iter_rows(named=True))
+        for part in parts
+    )
+    head, body = row("th", map(html.escape, names)), row("td", "…" * len(names)).join(bodies)
+    lines = "<br>".join(map(html.escape, heading))
+    table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+    return f'<div class="tex2jax_ignore mathjax_ignore"><small>{lines}</small>{table}</div>'  # or $...$ is a formula
 
 
 def _rounded(number: str) -> str:

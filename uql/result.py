@@ -9,6 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from uql.executor.session import Returned
+from uql.picture import FilePath, Picture
 from uql.table import Table
 from uql.values.kinds import fields, kind_of
 from uql.values.presenting import compact_json, json_forms
@@ -45,6 +46,9 @@ class Result(Mapping[str, Table]):
     def __repr__(self) -> str:
         return "\n\n".join(map(repr, self.tables())) or "\n".join(["no items", *self.warnings])
 
+    def _repr_html_(self) -> str | None:
+        return "".join(table._repr_html_() for table in self.tables()) or None
+
     def tables(self) -> list[Table]:
         """One table per stream, with the items that line up row by row."""
         streams: dict[object, list[Returned]] = {}
@@ -65,6 +69,12 @@ class Result(Mapping[str, Table]):
 
     def to_arrow(self) -> Any:
         return self._only_table().to_arrow()
+
+    def plot(self, path: FilePath | None = None, **options: Any) -> Picture:
+        """Draw the one table, or of several an algorithm's results. See `Table.plot`."""
+        results = [item for item in self._items.values() if item.run]
+        is_clear = len(results) == 1 and len(self.tables()) > 1
+        return (self[results[0].name] if is_clear else self._only_table()).plot(path, **options)
 
     def write_json(self, file: IO[bytes]) -> None:
         """Write `to_dict()` on one line."""

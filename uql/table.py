@@ -8,8 +8,9 @@ from typing import IO, Any
 
 import polars as pl
 
-from uql.display import display_texts, text_table
+from uql.display import display_texts, html_table, text_table
 from uql.executor.session import Returned
+from uql.picture import FilePath, Picture
 from uql.values.convert import from_user
 from uql.values.kinds import fields, from_stored, kind_of, simplified
 from uql.values.presenting import as_texts, json_forms, plain_column
@@ -49,10 +50,18 @@ class Table:
         return self._slice(range(len(self))[key], 1).to_list()[0]
 
     def __repr__(self) -> str:
-        size = f"{len(self):,} row{'' if len(self) == 1 else 's'}"
-        lines = [f"{self.caption}: {size}" if self.caption else size, *(f"warning: {text}" for text in self.warnings)]
         body = text_table(self.head(_ROWS_IN_REPR).text_frame(), self.numeric_columns)
-        return "\n".join([*lines, body, *(["..."] if len(self) > _ROWS_IN_REPR else [])])
+        return "\n".join([*self._heading(), body, *(["..."] if len(self) > _ROWS_IN_REPR else [])])
+
+    def _repr_html_(self) -> str:
+        is_long = len(self) > 2 * _ROWS_IN_REPR
+        parts = [self.head(_ROWS_IN_REPR), self.tail(_ROWS_IN_REPR)] if is_long else [self]
+        numeric = set.intersection(*(part.numeric_columns for part in parts))
+        return html_table(self._heading(), [part.text_frame() for part in parts], numeric)
+
+    def _heading(self) -> list[str]:
+        size = f"{len(self):,} row{'' if len(self) == 1 else 's'}"
+        return [f"{self.caption}: {size}" if self.caption else size, *(f"warning: {text}" for text in self.warnings)]
 
     @property
     def stats(self) -> dict[str, Any]:
@@ -108,6 +117,23 @@ class Table:
             return pd.DataFrame({values.name: column(values) for values in self._frame.get_columns()})
 
         return _converted(convert, "pandas")
+
+    def plot(
+        self, path: FilePath | None = None, *, size: str | None = None, color: str | None = None, **look: Any
+    ) -> Picture:
+        """Draw the rows' nodes, edges or paths. With a `path`, also save the picture there as an HTML page.
+
+        `size` and `color` each name a column or a node property. The other options are `dimensions` (3 or 2), `limit`
+        (the most nodes to show), `title`, and the layout's `seed`.
+        """
+        from uql.plotting import scene_of  # SciPy takes a while to import
+        from uql_engine.pictures.page import Look, Page
+
+        checked = Look.of(look, others=("path", "size", "color"))
+        picture = Picture(Page(scene_of(self._items, self._graph, size, color), checked))
+        if path is not None:
+            picture.save(path)
+        return picture
 
     def get(self, node: str | int) -> Any:
         """The main value of the node with this `_id`. None if it is in the graph but has no row."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ MOST_NODES = 4096  # up to here, all are drawn
 TOP_NODES = 2000  # and beyond, this many
 MOST_GROUPS = 400
 MOST_LINES = 20_000
-_MOST_SAMPLED_EDGES = 60_000
+_MOST_MERGED_EDGES = 150_000
+_SAMPLE = 50_000
 _EDGES_PER_RANGE = 1 << 19
 _LONGEST_NAME = 120
 _DISTANCES = ("totalCost", "depth", "level")  # columns in which the lowest value matters most
@@ -29,6 +31,9 @@ class Links(NamedTuple):
     ends: Indices
 
 
+Style = Callable[[Indices], tuple[pl.Series | None, pl.Series | None]]  # the sizes and groups of some nodes
+
+
 def node_scene(view: GraphView, nodes: Indices, scores: pl.Series | None, groups: pl.Series | None) -> Scene:
     """Show distinct nodes and the edges among them. Without `scores`, a node's size is its number of edges."""
     if len(nodes) > MOST_NODES and groups is not None and scores is None:
@@ -37,13 +42,13 @@ def node_scene(view: GraphView, nodes: Indices, scores: pl.Series | None, groups
         scores = pl.Series("edges", _degrees(Links(view.sources, view.targets), view.node_count)[nodes])
     rows, omissions = _top_rows(scores)
     edges = _edges_among(view, nodes[rows])
-    sampled = edges[_evenly(len(edges), _MOST_SAMPLED_EDGES)]
+    sampled = edges[_evenly(len(edges), _MOST_MERGED_EDGES)]
     links = Links(view.sources[sampled], view.targets[sampled])
     scene = _scene(view, nodes[rows], arrays.take(scores, rows), links, omissions, len(edges))
     return scene if groups is None else _grouped(scene, arrays.take(groups, rows), groups)
 
 
-def link_scene(view: GraphView, links: Links, scores: pl.Series | None = None) -> Scene:
+def link_scene(view: GraphView, links: Links, scores: pl.Series | None = None, style: Style | None = None) -> Scene:
     """Show only these links, such as edges or the steps of paths. `scores` has a number for each."""
     omissions = []
     if len(links.starts) > MOST_LINES or len(arrays.distinct(np.concatenate(links))) > MOST_NODES:
@@ -57,8 +62,11 @@ def link_scene(view: GraphView, links: Links, scores: pl.Series | None = None) -
     if scores is not None and scores.name not in _DISTANCES:
         ends = nodes.searchsorted(np.concatenate(links))
         sizes = pl.Series(f"total {scores.name}", np.bincount(ends, np.tile(np.nan_to_num(_floats(scores)), 2)))
+    given_sizes, groups = style(nodes) if style else (None, None)
+    sizes = sizes if given_sizes is None else given_sizes
     order = _top_rows(sizes)[0]
-    return _scene(view, nodes[order], arrays.take(sizes, order), links, omissions, len(links.starts))
+    scene = _scene(view, nodes[order], arrays.take(sizes, order), links, omissions, len(links.starts))
+    return scene if groups is None else _grouped(scene, arrays.take(groups, order), groups)
 
 
 def _scene(view: GraphView, nodes: Indices, scores: pl.Series, links: Links, omissions: list[str], total: int) -> Scene:
@@ -67,7 +75,7 @@ def _scene(view: GraphView, nodes: Indices, scores: pl.Series, links: Links, omi
     point_of[nodes] = np.arange(len(nodes))
     lines, strengths, is_whole = _lines(point_of[links.starts], point_of[links.ends])
     if not is_whole or total > len(links.starts):
-        omissions = [*omissions, f"The lines are a sample of their {total:,} edges."]
+        omissions = [*omissions, f"The lines are a sample of the {total:,} edges among the nodes."]
     names, lowest_first = _labels(view.ids(nodes)), scores.name in _DISTANCES
     return Scene(names, _floats(scores), scores.name, lines, strengths, "nodes", lowest_first, omissions=omissions)
 
@@ -75,7 +83,7 @@ def _scene(view: GraphView, nodes: Indices, scores: pl.Series, links: Links, omi
 def _group_scene(view: GraphView, nodes: Indices, groups: pl.Series) -> Scene:
     sizes = _group_sizes(groups)
     largest = sizes.head(MOST_GROUPS)
-    sampled = _evenly(view.edge_count, _MOST_SAMPLED_EDGES)
+    sampled = _evenly(view.edge_count, _SAMPLE)
     rows = np.concatenate((view.sources[sampled], view.targets[sampled]))
     if len(nodes) < view.node_count or not arrays.is_consecutive(nodes):
         row_of = np.full(view.node_count, MISSING, np.uint32)
@@ -130,7 +138,7 @@ def _top_rows(scores: pl.Series, most_whole: int = MOST_NODES) -> tuple[Indices,
     keys = _floats(scores) if scores.name in _DISTANCES else -_floats(scores)
     if len(keys) <= most_whole:
         return np.argsort(keys, kind="stable").astype(np.uint32), []
-    bar = np.sort(keys[_evenly(len(keys), _MOST_SAMPLED_EDGES)])[TOP_NODES - 1]  # the top rows are no worse than this
+    bar = np.sort(keys[_evenly(len(keys), _SAMPLE)])[TOP_NODES - 1]  # the top rows are no worse than this
     ahead, level = (~np.isnan(keys), np.isnan(keys)) if np.isnan(bar) else (keys < bar, keys == bar)
     rows = np.concatenate((arrays.indices_of(ahead), arrays.indices_of(level)[:TOP_NODES]))
     rows = rows[np.argsort(keys[rows], kind="stable")[:TOP_NODES]]

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
+from uql_engine.arrays import Indices
 from uql_engine.catalog.run import Run
 from uql_engine.catalog.shape import ROW, Ref, Shape
 from uql_engine.errors import CancelledError, Error
@@ -31,14 +32,15 @@ class Sketch:
         per_node = (name for name, shape in run.shape.tables.items() if shape.per == "node" and _has_values(shape))
         self._table = None if run.shape.per else next(per_node, None)
         self._shape = shape = run.shape.table(self._table)
-        self._shows_nodes = shape.per == "node" and _has_values(shape) and not _columns(shape, Ref.PATH)
-        self._is_drawable = self._shows_nodes or _has_links(shape)
-        if self._is_drawable:
-            run.keep_rows(self._table, None if self._shows_nodes or shape.per == "edge" else MOST_LINES + 1)
+        self.shows_nodes = shape.per == "node" and _has_values(shape) and not _columns(shape, Ref.PATH)
+        self.is_drawable = self.shows_nodes or _has_links(shape)
+        self.reads_side_table = self._table is not None
+        if self.is_drawable:
+            run.keep_rows(self._table, None if self.shows_nodes or shape.per == "edge" else MOST_LINES + 1)
 
     def cheap_scene(self) -> Scene | None:
         """Give no scene that needs work which nobody asked for, or that fails: the task has succeeded without it."""
-        if self._table is not None and self._run.defers_kept_rows:
+        if self.reads_side_table and self._run.defers_kept_rows:
             return None
         try:
             return self.scene()
@@ -48,11 +50,11 @@ class Sketch:
             return None
 
     def scene(self) -> Scene | None:
-        if not self._is_drawable:
+        if not self.is_drawable:
             return None
         view, shape, rows = self._run.view, self._shape, self._run.kept_rows()
         values = rows[shape.main_column] if shape.main_column else None
-        if self._shows_nodes and values is not None:
+        if self.shows_nodes and values is not None:
             if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
                 return None
             nodes = rows[ROW].to_numpy()
@@ -89,6 +91,11 @@ def steps_of(walks: pl.Series) -> Links:
     return Links(np.concatenate((nodes[:-1][inside], lone)), np.concatenate((nodes[1:][inside], lone)))
 
 
+def ring_of(columns: list[Indices]) -> list[Links]:
+    """Link the nodes of each row, such as a pair or a triangle."""
+    return [Links(*pair) for pair in pairwise(columns if len(columns) == 2 else [*columns, columns[0]])]
+
+
 def joined(parts: Sequence[Links]) -> Links:
     """Leave out links with a missing end."""
     starts, ends = (np.concatenate(side) for side in zip(*parts, strict=True))
@@ -119,6 +126,4 @@ def _links(view: GraphView, shape: Shape, rows: pl.DataFrame) -> Links:
     if names := _lists(shape):
         walks = rows[names[0]]
         return joined([steps_of(walks.struct.field(PATH_NODES) if isinstance(walks.dtype, pl.Struct) else walks)])
-    nodes = [arrays.to_indices(rows[name]) for name in _columns(shape, Ref.NODE)]
-    ring = nodes if len(nodes) == 2 else [*nodes, nodes[0]]
-    return joined([Links(*pair) for pair in pairwise(ring)])
+    return joined(ring_of([arrays.to_indices(rows[name]) for name in _columns(shape, Ref.NODE)]))

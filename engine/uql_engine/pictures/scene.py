@@ -31,6 +31,14 @@ class Scene:
     facts: list[str] = field(default_factory=list)  # about the whole result
     omissions: list[str] = field(default_factory=list)  # sentences that say what is left out
 
+    def shares(self) -> Floats:
+        """Return each point's importance, from 0 to 1."""
+        values = self.values / (-2 if self.lowest_first else 2)  # halved, so that no difference overflows
+        finite = values[np.isfinite(values)]
+        if not len(finite) or finite.min() == finite.max():
+            return np.full(len(values), 0.15)
+        return np.nan_to_num(((values - finite.min()) / (finite.max() - finite.min())).clip(0, 1))
+
     def first(self, count: int) -> Scene:
         if count >= len(self.names):
             return self
