@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from uql.algorithm_calls import Algorithms
 from uql.executor.session import Session
@@ -21,6 +21,9 @@ from uql_engine.formats.writing import OutputFolder
 from uql_engine.runtime import Job, Progress
 from uql_grammar import split
 
+if TYPE_CHECKING:
+    from uql_engine.cluster.attaching import Cluster
+
 Parameters = Mapping[str, Any] | None
 FilePath = str | os.PathLike[str]
 _IMPORTED_IN = os.getpid()
@@ -32,10 +35,15 @@ class Warning(UserWarning):
 
 class BaseConnection:
     def __init__(
-        self, session: Session, threads: int, on_progress: Callable[[Progress], None] | None, memory_limit: int
+        self,
+        session: Session,
+        threads: int,
+        on_progress: Callable[[Progress], None] | None,
+        memory_limit: int,
+        cluster: Cluster | None,
     ) -> None:
         self._open_session: Session | None = session
-        self._runner = Runner(session)
+        self._runner, self._cluster = Runner(session), cluster
         self.threads, self.on_progress, self.memory_limit = threads, on_progress, memory_limit
         self.algo = Algorithms(session.registry, self.execute)
         storage = session.ledger.storage
@@ -56,6 +64,8 @@ class BaseConnection:
                 session.close()
             finally:
                 self._open_session, self._runner = None, Runner(Session(OutputFolder()))
+                if self._cluster:
+                    self._cluster.close()
 
     def execute(self, script: str, parameters: Parameters = None) -> Result:
         """Run one statement or several, and return the last one's result. `$name` reads `parameters["name"]`."""
@@ -119,7 +129,7 @@ class BaseConnection:
         return session
 
     def _job(self) -> Job:
-        return Job(self.threads, self.on_progress, memory_limit=self.memory_limit)
+        return Job(self.threads, self.on_progress, memory_limit=self.memory_limit, cluster=self._cluster)
 
     def _run(self, text: str, source: Source, parameters: Mapping[str, Any]) -> Result:
         self._session  # noqa: B018 - raises if the connection cannot be used

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
 
 from uql.base_connection import FilePath, resolved
 from uql.connection import Connection
 from uql.executor.ledger import Ledger
 from uql.executor.session import Session
 from uql.executor.transfers import NoFiles
-from uql_engine.errors import ArgumentError
+from uql_engine.errors import ArgumentError, ClusterError
 from uql_engine.formats.writing import OutputFolder
 from uql_engine.runtime import Progress
 from uql_engine.runtime.job import available_threads
 from uql_engine.runtime.memory import default_limit, parse_size
+
+if TYPE_CHECKING:
+    from uql_engine.cluster.attaching import Cluster
 
 
 def connect(
@@ -25,6 +30,7 @@ def connect(
     threads: int | None = None,
     output_dir: FilePath | None = None,
     on_progress: Callable[[Progress], None] | None = None,
+    cluster: Any = None,
 ) -> Connection:
     """Open the database in the folder `path`, creating it if there is none. Without a path, it is in memory.
 
@@ -32,6 +38,7 @@ def connect(
     cannot read or write files. Otherwise they write only under `output_dir`, by default the working directory.
     `memory_limit`, in bytes or as in "4 GB", bounds what one statement may build; by default, half of the memory.
     `threads` is how many an algorithm may use; by default, one per core. `on_progress` is called often in long work.
+    `cluster` is the address of a Dask scheduler, or a Dask client. Only attach one that you trust.
     """
     if threads is not None and (type(threads) is not int or threads < 1):
         raise ArgumentError(f"threads takes an integer of 1 or more, not {threads!r}.")
@@ -40,7 +47,22 @@ def connect(
             raise ArgumentError(f"{name} takes True or False, not {flag!r}.")
     limit = default_limit() if memory_limit is None else parse_size(memory_limit, "memory_limit")
     folder = (OutputFolder if files else NoFiles)(None if output_dir is None else resolved(output_dir))
-    return Connection(Session(folder, _ledger(path, read_only)), threads or available_threads(), on_progress, limit)
+    with ExitStack() as on_failure:
+        if attached := _attached(cluster):
+            on_failure.callback(attached.close)
+        session = Session(folder, _ledger(path, read_only))
+        on_failure.pop_all()
+    return Connection(session, threads or available_threads(), on_progress, limit, attached)
+
+
+def _attached(target: Any) -> Cluster | None:
+    if target is None:
+        return None
+    try:
+        from uql_engine.cluster.attaching import Cluster
+    except ModuleNotFoundError as error:
+        raise ClusterError(f"A cluster needs {error.name}. Install it with: pip install 'uql-graph[cluster]'") from None
+    return Cluster(target)
 
 
 def _ledger(path: FilePath | None, read_only: bool) -> Ledger:

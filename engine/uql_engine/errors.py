@@ -69,6 +69,10 @@ class PluginError(Error):
     """A plug-in could not be installed, or failed."""
 
 
+class ClusterError(Error):
+    """The cluster could not be reached, has other software, or failed."""
+
+
 class CancelledError(Error):
     """The work was stopped on request."""
 

@@ -38,6 +38,7 @@ class Arguments(argparse.Namespace):
     max_rows: int
     output_dir: str | None
     threads: int | None
+    cluster: str | None
 
     @property
     def has_statements(self) -> bool:
@@ -125,6 +126,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--db", metavar="PATH", help="the database to open (default: one in memory)")
     add("--graph", metavar="NAME", help="the graphset to start in")
     add("--threads", type=_positive, metavar="N", help="threads for algorithms (default: one per core)")
+    add("--cluster", metavar="ADDRESS", help="a trusted Dask scheduler to run background tasks on")
 
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=FORMATS, default="table", help="how results print (default: table)")

@@ -46,7 +46,9 @@ def _run(arguments: Arguments) -> int:
 
     messages = Messages()
     try:
-        db = uql.connect(arguments.db, threads=arguments.threads, output_dir=arguments.output_dir)
+        db = uql.connect(
+            arguments.db, threads=arguments.threads, output_dir=arguments.output_dir, cluster=arguments.cluster
+        )
     except uql.Error as error:
         messages.error(error)
         return FAILED

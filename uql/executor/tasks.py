@@ -79,7 +79,7 @@ class TaskBook:
             self._ledger.require_writable()
         with self._id_lock:
             self._last_id = number = max(self._last_id + 1, self._ledger.current.next_task)
-        job = Job(context.job.threads, memory_limit=context.job.memory_limit) if task.background else context.job
+        job = _background_job(context.job) if task.background else context.job
         running = _Running(task, job, graphset.id, graphset.name, context.graph, _first_row(number, task))
         if not task.background:
             return shown(self._run(running, context))
@@ -186,6 +186,8 @@ class TaskBook:
         running.job.report()
         write_files(run, task.files, self._folder, TextOptions(**task.file_options))
         written = property_values(run, task.properties)
+        if running.job.spreads and not running.job.used_cluster:
+            running.job.warn("This task ran on this machine. Only work that splits by source goes to the cluster.")
         if scene := sketch.cheap_scene():
             running.scene = Growable(scene.packed())
         return statistics, written
@@ -242,6 +244,10 @@ class TaskBook:
                     self._ledger.publish(database.with_task(row))
                 except Error:
                     self._unsaved[running.id] = row
+
+
+def _background_job(job: Job) -> Job:
+    return Job(job.threads, memory_limit=job.memory_limit, cluster=job.cluster, spreads=job.cluster is not None)
 
 
 def _first_row(number: int, task: Task) -> Row:

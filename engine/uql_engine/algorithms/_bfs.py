@@ -9,6 +9,7 @@ Where they still could not share much, they run one by one.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,15 +23,17 @@ from uql_engine.graph.topology import REVERSE, Adjacency, Direction
 from uql_engine.graph.view import GraphView
 from uql_engine.runtime import (
     current_job,
+    fold_ranges,
     inline_kernel,
+    items_in_shares,
     kernel,
-    map_ranges,
     prefetch,
     run_ranges,
     split_by_load,
     split_evenly,
 )
 from uql_engine.runtime.kernel import Kernel
+from uql_engine.runtime.ranges import Bounds
 
 UNBOUNDED = 2**62
 _STEPS_PER_RANGE = 20_000_000
@@ -70,7 +73,8 @@ def hop_distances(graph: GraphView, direction: Direction, source: int) -> Indice
 
 def eccentricities(graph: GraphView, direction: Direction, sources: Indices) -> Ints:
     """Return the hops from each of some distinct sources to the farthest node that it reaches; 0 if there is none."""
-    return hops_from(graph, direction, sources)[:, FARTHEST].astype(np.int64)
+    with replace(current_job(), spreads=False):  # callers ask for a few at a time, and each call would send the graph
+        return hops_from(graph, direction, sources)[:, FARTHEST].astype(np.int64)
 
 
 def reach_counts(graph: GraphView, direction: Direction, sources: Indices, hops: Hops = ANY_HOPS) -> Ints:
@@ -79,10 +83,15 @@ def reach_counts(graph: GraphView, direction: Direction, sources: Indices, hops:
 
 def hops_from(graph: GraphView, direction: Direction, sources: Indices, hops: Hops = ANY_HOPS) -> Floats:
     """Tally, for each of some distinct sources, its hops to the nodes that it reaches."""
-    plan, tallies = _plan(graph, direction, arrays.plain(sources), hops), new_tallies(len(sources))
+    plan = _plan(graph, direction, arrays.plain(sources), hops)
     size = min(plan.range_size, -(-len(sources) // current_job().threads))
-    arguments = (plan.sources, BY_SOURCE, *plan.arguments, tallies)
-    run_ranges(plan.loop, split_evenly(len(sources), size), *arguments, scratch=plan.scratch, work=plan.work)
+
+    def tally_share(some: Indices, bounds: Bounds) -> Floats:
+        tallies = new_tallies(len(some))
+        run_ranges(plan.loop, bounds, some, BY_SOURCE, *plan.arguments, tallies, scratch=plan.scratch, work=plan.work)
+        return tallies
+
+    tallies = np.concatenate([*items_in_shares(tally_share, plan.sources, split_evenly(len(sources), size))])
     if plan.order is not None:
         tallies[plan.order] = tallies.copy()
     return tallies
@@ -90,25 +99,29 @@ def hops_from(graph: GraphView, direction: Direction, sources: Indices, hops: Ho
 
 def hops_to(graph: GraphView, direction: Direction, goals: Indices) -> Floats:
     """Tally, for every node, its hops to those of some distinct goals that it reaches."""
-    plan = _plan(graph, REVERSE[direction], goals, ANY_HOPS)
+    plan, count = _plan(graph, REVERSE[direction], goals, ANY_HOPS), graph.node_count
 
     def tally_range(start: int, stop: int, *scratch: Array) -> Floats:
-        tallies = new_tallies(graph.node_count)
+        tallies = new_tallies(count)
         plan.loop.sized(plan.work)(start, stop, plan.sources, BY_NODE, *plan.arguments, tallies, *scratch)
         return tallies
 
     bounds = split_evenly(len(goals), plan.range_size)
-    return merge_tallies(graph.node_count, map_ranges(tally_range, bounds, scratch=plan.scratch))
+    return fold_ranges(tally_range, bounds, merge_tallies, new_tallies(count), scratch=plan.scratch)
 
 
-def hop_table(graph: GraphView, direction: Direction, sources: Indices) -> Floats:
-    """Return the hops from each of a few distinct sources to each node; 0 where it is not reached."""
-    forward, back = graph.adjacency(direction), graph.adjacency(REVERSE[direction])
-    table = np.zeros((len(sources), graph.node_count))
-    arguments = (forward.offsets, forward.targets, back.offsets, back.targets, *ANY_HOPS, table)
-    search = tally_hops.sized(table.size + len(forward.targets))
-    search(0, len(sources), sources, BY_PAIR, *arguments, *word_scratch(graph.node_count))
-    return table
+def hop_tables(graph: GraphView, direction: Direction) -> Callable[[Indices], Floats]:
+    """Return a function for the hops from each of a few distinct sources to each node; 0 where it is not reached."""
+    forward, back, count = graph.adjacency(direction), graph.adjacency(REVERSE[direction]), graph.node_count
+    lists, arc_count = (forward.offsets, forward.targets, back.offsets, back.targets), len(forward.targets)
+
+    def hop_table(sources: Indices) -> Floats:
+        table = np.zeros((len(sources), count))
+        search = tally_hops.sized(table.size + arc_count)
+        search(0, len(sources), sources, BY_PAIR, *lists, *ANY_HOPS, table, *word_scratch(count))
+        return table
+
+    return hop_table
 
 
 def most_steps(adjacency: Adjacency, last_hop: int) -> int:

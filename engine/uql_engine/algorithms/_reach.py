@@ -13,7 +13,7 @@ from uql_engine.algorithms.connectivity._components import lowest_members, stron
 from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.graph.topology import Direction
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime import kernel, split_by_load, split_evenly, trailing_zeros
+from uql_engine.runtime import current_job, kernel, split_by_load, split_evenly, trailing_zeros
 from uql_engine.runtime.ranges import Bounds
 
 _MOST_ROWS = 250_000
@@ -54,7 +54,7 @@ def range_capacity(node_count: int, source_count: int) -> int:
 
 def in_stages(sources: Indices) -> Iterator[Indices]:
     """Yield ever longer runs of sources, so that a reader who stops early has not paid to plan them all."""
-    start, size = 0, _FEW_RANGES
+    start, size = 0, len(sources) if current_job().spreads else _FEW_RANGES  # each stage would send the graph
     while start < len(sources):
         yield sources[start : start + size]
         start, size = start + size, size * 8

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,10 @@ def new_tallies(row_count: int) -> Floats:
     return np.zeros((row_count, 4))
 
 
-def merge_tallies(row_count: int, parts: Iterable[Floats]) -> Floats:
-    merged = new_tallies(row_count)
-    for part in parts:
-        farthest = np.maximum(merged[:, FARTHEST], part[:, FARTHEST])
-        merged += part
-        merged[:, FARTHEST] = farthest
+def merge_tallies(merged: Floats, part: Floats) -> Floats:
+    farthest = np.maximum(merged[:, FARTHEST], part[:, FARTHEST])
+    merged += part
+    merged[:, FARTHEST] = farthest
     return merged
 
 

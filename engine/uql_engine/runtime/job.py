@@ -6,9 +6,12 @@ import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from uql_engine.errors import CancelledError
+
+if TYPE_CHECKING:
+    from uql_engine.cluster.attaching import Cluster
 
 
 class Progress(NamedTuple):
@@ -35,6 +38,9 @@ class Job:
     cancelled: bool = False
     memory_limit: int | None = None  # in bytes; None for a share of the machine's
     progress: Progress | None = None  # the latest report
+    cluster: Cluster | None = None
+    spreads: bool = False  # whether ranges go to the cluster, where they can
+    used_cluster: bool = False
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)

@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from types import FunctionType, NoneType
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
 
@@ -70,6 +71,10 @@ class Kernel(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.sized(array_work(args))(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A kernel travels to a worker by name."""
+        return resolve_name, (f"{self._function.__module__}:{self._function.__name__}",)
 
     def sized(self, work: float) -> Callable[P, R]:
         """Choose the tier for about `work` loop steps."""

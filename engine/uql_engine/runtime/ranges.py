@@ -119,7 +119,7 @@ def _claim(unclaimed: deque[int]) -> int | None:
 
 def _submit(job: Job, function: Callable[..., R], *arguments: Any) -> Future[R]:
     def run() -> R:
-        with replace(job, threads=1, on_progress=None):
+        with replace(job, threads=1, on_progress=None, spreads=False):
             return function(*arguments)
 
     return _pool(os.getpid()).submit(run)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from operator import iadd
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from uql_engine.arrays import MISSING, Floats, Indices
 from uql_engine.catalog import GraphView, Node, Output, Param
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import Direction
-from uql_engine.runtime import map_ranges, split_evenly
+from uql_engine.runtime import fold_ranges, split_evenly, spread_ranges
 from uql_engine.runtime.random import generator
 
 Normalized = Annotated[bool, Param("Divide by the number of pairs.")]
@@ -87,12 +88,26 @@ class Betweenness:
 
     def _sum(self, network: Network, *, of_arcs: bool) -> tuple[Floats, int]:
         """Sum the dependencies over the sources, in a fixed order, and say how many sources that took."""
-        count = self.graph.node_count
+        count, radius = self.graph.node_count, (self.max_path_length or np.inf) * (1 + TIE)
         sources, watched, enough = self._sources()
-        scores, watched_score, source_count = np.zeros(len(network.targets) if of_arcs else count), 0.0, 0
-        for searched, on_nodes, on_arcs in self._dependencies(network, sources, of_arcs, one_by_one=enough < np.inf):
-            scores += on_arcs if of_arcs else on_nodes
-            source_count, watched_score = source_count + searched, watched_score + on_nodes[watched]
+        scores, scratch = np.zeros(len(network.targets) if of_arcs else count), partial(new_workspace, network)
+
+        def search_range(start: int, stop: int, *scratch: Any) -> tuple[Floats, Floats]:
+            """Return the dependencies that were asked for, and those on the nodes."""
+            on_nodes, on_arcs = np.zeros(count), np.zeros(len(network.targets) if of_arcs else 0)
+            add = add_dependencies.sized(4 * len(sources) * network.size)
+            add(sources[start:stop], network, radius, on_nodes, on_arcs, *scratch)
+            return on_arcs if of_arcs else on_nodes, on_nodes
+
+        if enough == np.inf:
+            bounds = split_sources(self.graph, self.direction, sources, int(min(radius / network.shortest, UNBOUNDED)))
+            return fold_ranges(lambda *each: search_range(*each)[0], bounds, iadd, scores, scratch=scratch), len(
+                sources
+            )
+        watched_score, source_count = 0.0, 0
+        for asked, on_nodes in spread_ranges(search_range, split_evenly(len(sources), 1), scratch=scratch):
+            scores += asked
+            source_count, watched_score = source_count + 1, watched_score + on_nodes[watched]
             if watched_score > enough:
                 break
         return scores, source_count
@@ -109,20 +124,3 @@ class Betweenness:
         sources = draw_sample(count, size, random)
         watched = int(random.integers(max(count, 1))) if chosen is None else chosen
         return sources, watched, (constant or _DEFAULT_CONSTANT) * count if stops_early else np.inf
-
-    def _dependencies(
-        self, network: Network, sources: Indices, of_arcs: bool, *, one_by_one: bool
-    ) -> Iterator[tuple[int, Floats, Floats]]:
-        graph, radius = self.graph, (self.max_path_length or np.inf) * (1 + TIE)
-        add = add_dependencies.sized(4 * len(sources) * network.size)
-
-        def search_range(start: int, stop: int, *scratch: Any) -> tuple[int, Floats, Floats]:
-            on_nodes, on_arcs = np.zeros(graph.node_count), np.zeros(len(network.targets) if of_arcs else 0)
-            add(sources[start:stop], network, radius, on_nodes, on_arcs, *scratch)
-            return stop - start, on_nodes, on_arcs
-
-        if one_by_one:
-            bounds = split_evenly(len(sources), 1)
-        else:
-            bounds = split_sources(graph, self.direction, sources, int(min(radius / network.shortest, UNBOUNDED)))
-        return map_ranges(search_range, bounds, scratch=lambda: new_workspace(network))

@@ -16,8 +16,9 @@ from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import ROW, GraphView, Output, Shape
 from uql_engine.errors import DataError
 from uql_engine.graph.topology import REVERSE, Direction
-from uql_engine.runtime import kernel, map_ranges, run_ranges
+from uql_engine.runtime import fold_ranges, items_in_shares, kernel, run_ranges
 from uql_engine.runtime.random import generator
+from uql_engine.runtime.ranges import Bounds
 
 CENTRALITY = Shape({"centrality": float})
 
@@ -54,24 +55,28 @@ def measure(graph: GraphView, direction: Direction, ids: Indices | None, sample_
 
 
 def _lengths_from(graph: GraphView, direction: Direction, sources: Indices) -> Floats:
-    network, tallies = network_of(graph, direction), new_tallies(len(sources))
-    bounds, work = split_sources(graph, direction, sources), 4 * len(sources) * network.size
-    arguments = (sources, network, True, tallies)
-    run_ranges(_tally_lengths, bounds, *arguments, scratch=lambda: (new_search(network),), work=work)
-    return tallies
+    network = network_of(graph, direction)
+    work = 4 * len(sources) * network.size
+
+    def tally_share(some: Indices, bounds: Bounds) -> Floats:
+        tallies = new_tallies(len(some))
+        arguments = (some, network, True, tallies)
+        run_ranges(_tally_lengths, bounds, *arguments, scratch=lambda: (new_search(network),), work=work)
+        return tallies
+
+    return np.concatenate([*items_in_shares(tally_share, sources, split_sources(graph, direction, sources))])
 
 
 def _lengths_to(graph: GraphView, direction: Direction, goals: Indices) -> Floats:
-    network = network_of(graph, REVERSE[direction])
-    tally_lengths = _tally_lengths.sized(4 * len(goals) * network.size)
+    network, count = network_of(graph, REVERSE[direction]), graph.node_count
 
     def tally_range(start: int, stop: int, search: Search) -> Floats:
-        tallies = new_tallies(graph.node_count)
-        tally_lengths(start, stop, goals, network, False, tallies, search)
+        tallies = new_tallies(count)
+        _tally_lengths.sized(4 * len(goals) * network.size)(start, stop, goals, network, False, tallies, search)
         return tallies
 
     bounds = split_sources(graph, REVERSE[direction], goals)
-    return merge_tallies(graph.node_count, map_ranges(tally_range, bounds, scratch=lambda: (new_search(network),)))
+    return fold_ranges(tally_range, bounds, merge_tallies, new_tallies(count), scratch=lambda: (new_search(network),))
 
 
 @kernel

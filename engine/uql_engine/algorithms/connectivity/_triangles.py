@@ -6,12 +6,23 @@ This takes O(m√m) steps at most, and far fewer on sparse graphs. The innermost
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
 from uql_engine.algorithms.connectivity._pairs import Pairs
 from uql_engine.arrays import Array, Indices, Ints
-from uql_engine.runtime import inline_kernel, kernel, map_ranges, prefetch, run_ranges, signed, split_by_load
+from uql_engine.runtime import (
+    in_shares,
+    inline_kernel,
+    kernel,
+    prefetch,
+    run_ranges,
+    signed,
+    split_by_load,
+    spread_ranges,
+)
+from uql_engine.runtime.ranges import Bounds
 
 _STEPS_PER_RANGE = 500_000
 _LOOK_AHEAD = 8
@@ -19,34 +30,41 @@ _LOOK_AHEAD = 8
 
 def count_triangles(pairs: Pairs) -> int:
     bounds, work = split_by_load(pairs.running_steps, _STEPS_PER_RANGE), int(pairs.running_steps[-1])
-    return sum(
-        map(int, run_ranges(_count, bounds, pairs.offsets, pairs.heads, scratch=lambda: _marks(pairs), work=work))
-    )
+    offsets, heads = pairs.offsets, pairs.heads
+
+    def count_share(share: Bounds) -> int:
+        return sum(map(int, run_ranges(_count, share, offsets, heads, scratch=lambda: _marks(offsets), work=work)))
+
+    return sum(in_shares(count_share, bounds))
 
 
 def triangles_by_node(pairs: Pairs) -> Ints:
     bounds, work = split_by_load(pairs.running_steps, _STEPS_PER_RANGE), int(pairs.running_steps[-1])
-    counts_by_thread = []
+    offsets, heads, count = pairs.offsets, pairs.heads, len(pairs.nodes)
 
-    def scratch() -> tuple[Array, ...]:
-        counts_by_thread.append(counts := np.zeros(len(pairs.nodes), np.int64))
-        return (*_marks(pairs), np.empty(len(pairs.heads) + 1, np.uint32), counts)
+    def count_share(share: Bounds) -> Ints:
+        counts_by_thread = []
 
-    run_ranges(_count_by_rank, bounds, pairs.offsets, pairs.heads, scratch=scratch, work=work)
-    return sum(counts_by_thread, np.zeros(len(pairs.nodes), np.int64)).take(pairs.ranks)
+        def scratch() -> tuple[Array, ...]:
+            counts_by_thread.append(counts := np.zeros(count, np.int64))
+            return (*_marks(offsets), np.empty(len(heads) + 1, np.uint32), counts)
+
+        run_ranges(_count_by_rank, share, offsets, heads, scratch=scratch, work=work)
+        return sum(counts_by_thread, np.zeros(count, np.int64))
+
+    return reduce(np.add, in_shares(count_share, bounds)).take(pairs.ranks)
 
 
 def triangle_batches(pairs: Pairs) -> Iterator[Array]:
     """Yield a row for each triangle of ranks a < b < c, which holds the pairs ab, ac and bc."""
-    steps = pairs.running_steps
-    find = _list.sized(steps[-1])
+    steps, offsets, heads = pairs.running_steps, pairs.offsets, pairs.heads
 
     def batch(start: int, stop: int, places: Indices) -> Array:
         found = np.empty((steps[stop] - steps[start], 3), np.uint32)
-        return found[: find(start, stop, pairs.offsets, pairs.heads, places, found)]
+        return found[: _list.sized(steps[-1])(start, stop, offsets, heads, places, found)]
 
     bounds = split_by_load(steps, _STEPS_PER_RANGE)
-    return map_ranges(batch, bounds, scratch=lambda: (np.zeros(len(pairs.nodes), np.uint32),))
+    return spread_ranges(batch, bounds, scratch=lambda: (np.zeros(len(offsets) - 1, np.uint32),))
 
 
 def corner_ranks(pairs: Pairs, triangles: Array) -> tuple[Indices, Indices, Indices]:
@@ -54,8 +72,8 @@ def corner_ranks(pairs: Pairs, triangles: Array) -> tuple[Indices, Indices, Indi
     return pairs.tails[triangles[:, 0]], pairs.heads[triangles[:, 0]], pairs.heads[triangles[:, 1]]
 
 
-def _marks(pairs: Pairs) -> tuple[Array]:
-    return (np.zeros(len(pairs.nodes), np.uint8),)
+def _marks(offsets: Indices) -> tuple[Array]:
+    return (np.zeros(len(offsets) - 1, np.uint8),)
 
 
 @inline_kernel

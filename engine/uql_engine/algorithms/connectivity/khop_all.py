@@ -7,7 +7,7 @@ within `k_end` - 1 hops of each node.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -40,7 +40,8 @@ from uql_engine.catalog import (
 )
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import Direction
-from uql_engine.runtime import inline_kernel, kernel, map_ranges, run_ranges
+from uql_engine.runtime import inline_kernel, items_in_shares, kernel, run_ranges, spread_ranges
+from uql_engine.runtime.ranges import Bounds
 
 Aggregate = Literal["max", "min", "mean", "sum", "var", "dev"]
 _SUMMARIES = ("max", "min", "mean", "sum", "var")
@@ -111,15 +112,17 @@ def _aggregates(
 ) -> Columns:
     adjacency, distinct = graph.adjacency(direction), {column.name: column for column in properties}
     values = np.stack([column.to_numpy() for column in distinct.values()])  # null is NaN
-    counts, summaries = np.empty(len(sources), np.int64), np.empty((len(values), len(sources), len(_SUMMARIES)))
-    run_ranges(
-        _summarize_sets,
-        split_sources(graph, direction, sources, hops.last),
-        *(sources, adjacency.offsets, adjacency.targets, *hops, with_source, values, counts, summaries),
-        scratch=lambda: hop_scratch(graph.node_count),
-        work=len(sources) * most_steps(adjacency, hops.last),
-    )
-    columns: dict[str, Array | pl.Series] = {"count": counts}
+    arguments = (adjacency.offsets, adjacency.targets, *hops, with_source, values)
+    scratch, work = partial(hop_scratch, graph.node_count), len(sources) * most_steps(adjacency, hops.last)
+
+    def summarize_share(some: Indices, bounds: Bounds) -> tuple[Ints, Floats]:
+        counts, summaries = np.empty(len(some), np.int64), np.empty((len(values), len(some), len(_SUMMARIES)))
+        run_ranges(_summarize_sets, bounds, some, *arguments, counts, summaries, scratch=scratch, work=work)
+        return counts, summaries
+
+    shares = list(items_in_shares(summarize_share, sources, split_sources(graph, direction, sources, hops.last)))
+    summaries = np.concatenate([share[1] for share in shares], axis=1)
+    columns: dict[str, Array | pl.Series] = {"count": np.concatenate([share[0] for share in shares])}
     for name, aggregate, column in zip(_column_names(aggregates), aggregates, properties, strict=True):
         summary = dict(zip(_SUMMARIES, summaries[list(distinct).index(column.name)].T, strict=True))
         columns[name] = pl.Series(np.sqrt(summary["var"]) if aggregate == "dev" else summary[aggregate]).fill_nan(None)
@@ -129,19 +132,17 @@ def _aggregates(
 def _members(
     graph: GraphView, direction: Direction, sources: Indices, hops: Hops, with_source: bool
 ) -> Iterator[Columns]:
-    adjacency = graph.adjacency(direction)
-    list_sets = _list_sets.sized(len(sources) * most_steps(adjacency, hops.last))
+    adjacency, node_count = graph.adjacency(direction), graph.node_count
+    arguments = (adjacency.offsets, adjacency.targets, *hops, with_source)
+    work = len(sources) * most_steps(adjacency, hops.last)
 
     def list_range(start: int, stop: int, *scratch: Array) -> Columns:
-        owners, members = np.empty((2, range_capacity(graph.node_count, stop - start)), np.uint32)
-        arguments = (adjacency.offsets, adjacency.targets, *hops, with_source, owners, members)
-        count = list_sets(sources[start:stop], *arguments, *scratch)
+        owners, members = np.empty((2, range_capacity(node_count, stop - start)), np.uint32)
+        count = _list_sets.sized(work)(sources[start:stop], *arguments, owners, members, *scratch)
         return {ROW: owners[:count], "neighbor": members[:count]}
 
     bounds = split_sources(graph, direction, sources, hops.last)
-    return map_ranges(
-        list_range, bounds, scratch=lambda: hop_scratch(graph.node_count) + sort_scratch(graph.node_count)
-    )
+    return spread_ranges(list_range, bounds, scratch=lambda: hop_scratch(node_count) + sort_scratch(node_count))
 
 
 @inline_kernel

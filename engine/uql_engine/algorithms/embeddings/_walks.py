@@ -19,7 +19,7 @@ from uql_engine.arrays import MISSING, NO_INDICES, Array, Floats, Indices, Ints
 from uql_engine.catalog import ROW, Columns, File, GraphView, Nodes, Param, Ref, Shape
 from uql_engine.errors import LimitError
 from uql_engine.graph.topology import Direction
-from uql_engine.runtime import inline_kernel, kernel, map_ranges, prefetch, split_evenly
+from uql_engine.runtime import inline_kernel, kernel, prefetch, split_evenly, spread_ranges
 from uql_engine.runtime.random import random_bits, random_share, seed_key
 from uql_engine.runtime.ranges import Bounds
 
@@ -103,7 +103,7 @@ class Walker:
             nodes = walks.ravel() if lengths.min() == self.length else walks[walks != MISSING]
             return {ROW: walks[:, 0].copy(), "walk": arrays.lists(nodes, lengths)}
 
-        return map_ranges(batch, self.bounds)
+        return spread_ranges(batch, self.bounds)
 
 
 @inline_kernel

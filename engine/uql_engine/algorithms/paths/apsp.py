@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bfs import UNBOUNDED, ball, forget, hop_scratch, hop_table
+from uql_engine.algorithms._bfs import UNBOUNDED, ball, forget, hop_scratch, hop_tables
 from uql_engine.algorithms._bit_search import LANES
 from uql_engine.algorithms._dijkstra import Network, Search, begin, network_of, new_search, settle
 from uql_engine.algorithms._reach import (
@@ -29,7 +29,7 @@ from uql_engine.arrays import Array, Floats, Indices, Mask
 from uql_engine.catalog import Columns, Directed, File, GraphView, Nodes, Output, Ref, Shape, algorithm
 from uql_engine.graph.paths import paths
 from uql_engine.graph.topology import REVERSE, Direction
-from uql_engine.runtime import current_job, kernel, map_ranges, split_evenly
+from uql_engine.runtime import current_job, kernel, split_evenly, spread_ranges
 
 _Pairs = dict[str, Array]
 _COLUMNS = {"node1": Ref.NODE, "node2": Ref.NODE, "totalCost": float}
@@ -77,33 +77,35 @@ def _from_sources(graph: GraphView, direction: Direction, sources: Indices, goal
 
 
 def _from_tables(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[_Pairs]:
+    hop_table = hop_tables(graph, direction)
+
     def list_range(start: int, stop: int) -> _Pairs:
-        table = hop_table(graph, direction, sources[start:stop])
-        table = table if len(goals) == graph.node_count else table[:, goals]
+        table = hop_table(sources[start:stop])
+        table = table if len(goals) == table.shape[1] else table[:, goals]
         found = table > 0
         starts = sources[start:stop].repeat(np.count_nonzero(found, axis=1))
         return {"node1": starts, "node2": np.broadcast_to(goals, found.shape)[found], "totalCost": table[found]}
 
-    return map_ranges(list_range, split_evenly(len(sources), LANES))
+    return spread_ranges(list_range, split_evenly(len(sources), LANES))
 
 
 def _from_searches(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[_Pairs]:
     network, count = network_of(graph, direction), graph.node_count
-    list_costs = _list_costs.sized(len(sources) * network.size)
+    work = len(sources) * network.size
     wanted = np.zeros(count, np.bool_)
     wanted[goals] = True
 
     def list_range(stage: Indices, start: int, stop: int, *scratch: Any) -> _Pairs:
         room = range_capacity(count, stop - start)
         columns: tuple[Array, Array, Array] = (np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room))
-        found = list_costs(stage[start:stop], network, wanted, *columns, *scratch)
+        found = _list_costs.sized(work)(stage[start:stop], network, wanted, *columns, *scratch)
         return {name: column[:found] for name, column in zip(_COLUMNS, columns, strict=True)}
 
     def scratch() -> tuple[Any, ...]:
         return new_search(network), *hop_scratch(count), *sort_scratch(count)
 
     for stage in in_stages(sources):
-        yield from map_ranges(partial(list_range, stage), split_sources(graph, direction, stage), scratch=scratch)
+        yield from spread_ranges(partial(list_range, stage), split_sources(graph, direction, stage), scratch=scratch)
 
 
 def _back_from_goals(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Columns:

@@ -69,9 +69,10 @@ class Neighborhoods:
         neighbors, count = self.neighbors, self.neighbors.row_count
         degrees = np.diff(neighbors.offsets).astype(np.float64)
         steps = (replace(neighbors, weights=np.empty(0)) @ degrees)[firsts]
-        loop: Callable[..., None] = _select.sized(3 * steps.sum())
+        work = 3 * steps.sum()
 
         def select(some: Indices, matches: Matches, *scratch: Any) -> None:
+            loop: Callable[..., None] = _select.sized(work)
             loop(some, *neighbors.arrays, *self._rule, *matches, *scratch)
 
         def scratch() -> tuple[Floats, Floats, Indices]:

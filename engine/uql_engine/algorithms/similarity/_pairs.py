@@ -11,7 +11,7 @@ import polars as pl
 from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.catalog import Columns, Ref, Shape
 from uql_engine.graph.topology import Direction
-from uql_engine.runtime import inline_kernel, map_ranges, split_by_load
+from uql_engine.runtime import inline_kernel, split_by_load, spread_ranges
 from uql_engine.runtime.ranges import Bounds
 
 _BATCH_ROWS = 100_000
@@ -44,7 +44,7 @@ def all_pairs(
         first, second, values = columns if distinct.all() else (column[distinct] for column in columns)
         return {"node1": first, "node2": second, value: pl.Series(values, nan_to_null=True)}
 
-    return map_ranges(batch, bounds)
+    return spread_ranges(batch, bounds)
 
 
 def best_matches(
@@ -67,7 +67,7 @@ def best_matches(
             "similarity": matches.values[:found],
         }
 
-    return map_ranges(batch, _batch_bounds(most, steps), scratch=scratch)
+    return spread_ranges(batch, _batch_bounds(most, steps), scratch=scratch)
 
 
 def _batch_bounds(rows: Ints, steps: Floats) -> Bounds:

@@ -91,11 +91,11 @@ class Vectors:
     def pairs(self, firsts: Indices, seconds: Indices) -> Iterator[Columns]:
         leaves = _Tree.of(self.points, seconds).coordinates
         steps = np.full(len(firsts), float(leaves.size))
-        loop = _score_pairs.sized(steps.sum())
+        work = steps.sum()
 
         def measure(some: Indices) -> Floats:
             scores = np.empty((len(some), len(seconds)))
-            loop(some, self.points, leaves, self.measure, self.unit, scores)
+            _score_pairs.sized(work)(some, self.points, leaves, self.measure, self.unit, scores)
             scores[~self.defined[some]] = scores[:, ~self.defined[seconds]] = np.nan
             return self._as_values(scores)
 
@@ -110,10 +110,10 @@ class Vectors:
         depth = max(0, (len(candidates) // max(_LEAF_SIZE, most // 4)).bit_length() - 1) if prunes else 0
         tree = _Tree.of(self.points, candidates, depth)
         visited = min(len(candidates), (most + _LEAF_SIZE) * 2**dimensions) if depth else len(candidates)
-        loop = _select.sized(len(firsts) * visited * dimensions)
+        work = len(firsts) * visited * dimensions
 
         def select(some: Indices, matches: Matches, *scratch: Any) -> None:
-            loop(some, self.points, *tree, self.measure, self.unit, *matches, *scratch)
+            _select.sized(work)(some, self.points, *tree, self.measure, self.unit, *matches, *scratch)
             self._as_values(matches.values)
 
         def scratch() -> tuple[Floats, Indices, Ints, Floats]:
