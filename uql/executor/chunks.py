@@ -92,11 +92,12 @@ class Quota:
 
 def held(batches: Iterable[Batch]) -> list[Batch]:
     """Read a stream to its end, but stop before it fills the memory."""
-    kept, size, rows = [], 0, 0
+    kept: list[Batch] = []
+    size = rows = 0
     for batch in batches:
+        if rows > FIRST_ROWS:  # measuring text reads it all, which a stream of one batch is spared
+            size += int(sum(column.estimated_size() for column in kept[-1].columns.values()))
+            require_memory(3 * size, f"Holding {rows:,} rows and more", "Add a limit or a filter, or count them.")
         kept.append(batch)
         rows += batch.size
-        if rows > FIRST_ROWS:
-            size += int(sum(column.estimated_size() for column in batch.columns.values()))
-            require_memory(3 * size, f"Holding {rows:,} rows and more", "Add a limit or a filter, or count them.")
     return kept

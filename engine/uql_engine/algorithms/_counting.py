@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.arrays import Indices, Mask
-from uql_engine.runtime import kernel, run_ranges, split_evenly
+from uql_engine.arrays import Array, Indices, Mask
+from uql_engine.runtime import current_job, kernel, run_ranges, split_evenly
+from uql_engine.runtime.calls import side_by_side
+
+_FEWEST_KEYS_TO_SPLIT = 50_000
 
 
 def ranked_by(keys: Indices) -> tuple[Indices, Indices]:
@@ -19,7 +24,18 @@ def ranked_by(keys: Indices) -> tuple[Indices, Indices]:
 
 def ascending_by(keys: Indices | Mask) -> Indices:
     """A stable argsort, which sorts each key and its index as one word."""
-    return np.sort(keys.astype(np.uint64) << np.uint64(32) | arrays.indices(0, len(keys))).astype(np.uint32)
+    words = keys.astype(np.uint64) << np.uint64(32) | arrays.indices(0, len(keys))
+    sort_on_threads(words)
+    return words.astype(np.uint32)
+
+
+def sort_on_threads(keys: Array) -> None:
+    """Sort in place: split at medians until each thread has a part."""
+    parts = [keys]
+    while len(parts) < current_job().threads and len(parts[0]) > _FEWEST_KEYS_TO_SPLIT:
+        side_by_side([partial(part.partition, len(part) // 2) for part in parts])
+        parts = [half for part in parts for half in np.split(part, [len(part) // 2])]
+    side_by_side([part.sort for part in parts])
 
 
 def occurrences(node_count: int, *sides: Indices) -> Indices:

@@ -7,15 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
+from uql_engine.algorithms._product import Product, balanced_rows
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView
 from uql_engine.graph.topology import Direction
-from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load, split_evenly
+from uql_engine.runtime import kernel, run_ranges, split_evenly
 from uql_engine.runtime.ranges import Bounds
-
-_FEWEST_PRODUCTS = 10  # how often a matrix is used at least, for the choice between Python and compiled loops
-_RANGE_LOAD = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +51,13 @@ class Matrix:
         run_ranges(_add_to_columns, bounds, self.columns, self.weights, sums, serial=True)
         return sums
 
-    @cached_property
+    @property
     def bounds(self) -> Bounds:
-        """Ranges of rows that take about equally long to multiply: a row costs as much as a few entries."""
-        load = self.offsets + 4 * np.arange(self.row_count + 1)
-        range_count = max(1, round(int(load[-1]) / _RANGE_LOAD / 2 + 0.3) * 2)
-        return split_by_load(load, int(load[-1]) // range_count + 1)
+        return balanced_rows(self.offsets)
+
+    @cached_property
+    def _product(self) -> Product:
+        return Product.of(*self.arrays)
 
     def moderated(self) -> Matrix:
         """Rescale extreme weights, for scores that do not depend on their unit."""
@@ -66,31 +65,13 @@ class Matrix:
         return self if largest == 0 or 1e-2 <= largest <= 1e50 else replace(self, weights=self.weights / largest)
 
     def __matmul__(self, vector: Floats) -> Floats:
-        product = np.empty(self.row_count)
-        run_ranges(_multiply, self.bounds, *self.arrays, vector, product, work=self.size * _FEWEST_PRODUCTS)
-        return product
+        return self._product(vector)
 
 
 def divide(amount: Floats | float, divisors: Floats) -> Floats:
     """Divide, with 0 where the divisor is 0."""
     with np.errstate(over="ignore"):
         return amount * (divisors != 0) / (divisors + (divisors == 0))
-
-
-@inline_kernel
-def row_product(row: int, offsets: Indices, columns: Indices, weights: Floats, vector: Floats) -> float:
-    total = 0.0
-    for arc in range(offsets[row], offsets[row + 1]):
-        total += vector[columns[arc]] * weights[arc] if len(weights) else vector[columns[arc]]
-    return total
-
-
-@kernel
-def _multiply(
-    start: int, stop: int, offsets: Indices, columns: Indices, weights: Floats, vector: Floats, product: Floats
-) -> None:
-    for row in range(start, stop):
-        product[row] = row_product(row, offsets, columns, weights, vector)
 
 
 @kernel

@@ -16,9 +16,9 @@ from uql_engine.catalog.declaration import Call
 from uql_engine.catalog.graph_parameters import Weight
 from uql_engine.catalog.plugins import ReadOnlyView, contained
 from uql_engine.catalog.shape import ROW, Columns, Output, Ref, Rows, Shape
+from uql_engine.catalog.showing import shown
 from uql_engine.errors import DataError
-from uql_engine.graph.paths import EDGE, NODE, PATH, PATH_EDGES, PATH_NODES
-from uql_engine.graph.schema import Kind
+from uql_engine.graph.paths import PATH
 from uql_engine.graph.view import GraphView
 from uql_engine.runtime import current_job
 
@@ -100,7 +100,7 @@ class Run:
     def batches(self, table: str | None = None) -> Iterator[pl.DataFrame]:
         """Yield at least one frame of the results, or of another table, as users see them."""
         for frame in self.indexed_batches(table):
-            yield self._shown(frame, self.shape.table(table))
+            yield shown(frame, self.shape.table(table), self.view)
 
     def indexed_batches(self, table: str | None = None) -> Iterator[pl.DataFrame]:
         """Yield the rows that `ids`, `order` and `limit` leave, still in terms of the view's indices."""
@@ -181,48 +181,6 @@ class Run:
             is_missing = column.name == ROW and column.null_count()
             if kind in (Ref.NODE, Ref.EDGE, Ref.NODE_LIST) and (is_missing or (indices >= count).any()):
                 raise DataError(f'{self.call.algorithm.name} gave an index outside the graph in "{column.name}".')
-
-    def _shown(self, frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
-        view = self.view
-
-        def uuids(indices: pl.Series, kind: Kind = "node") -> pl.Series:
-            if kind == "node" and len(indices) * 4 > view.node_count:  # a gather is quicker than fresh NumPy memory
-                return arrays.take(self._node_uuids, arrays.to_indices(indices))
-            return view.uuids(kind, arrays.to_indices(indices))
-
-        def ids(indices: pl.Series) -> pl.Series:
-            return view.ids(arrays.to_indices(indices))
-
-        shown = []
-        if shape.per == "node":
-            shown += [uuids(frame[ROW]), ids(frame[ROW])]
-        elif shape.per == "edge":
-            starts, ends = (pl.Series(side[frame[ROW].to_numpy()]) for side in (view.sources, view.targets))
-            shown += [uuids(frame[ROW], "edge"), uuids(starts), ids(starts), uuids(ends), ids(ends)]
-        for name, kind in shape.columns.items():
-            column = frame[name]
-            if kind is Ref.NODE:
-                shown += [uuids(column), ids(column)]
-            elif kind is Ref.NODE_LIST:
-                members, lengths = arrays.flatten(column)
-                shown += [arrays.lists(uuids(members), lengths), arrays.lists(ids(members), lengths)]
-            else:
-                shown.append(uuids(column, "edge") if kind is Ref.EDGE else self._placed(column))
-        return pl.DataFrame([column.alias(name) for name, column in zip(shape.shown_columns, shown, strict=True)])
-
-    @cached_property
-    def _node_uuids(self) -> pl.Series:
-        return self.view.uuids()
-
-    def _placed(self, column: pl.Series) -> pl.Series:
-        """Restate paths in the snapshot's positions."""
-        view = self.view
-        if column.dtype != PATH or (view.chosen_nodes is None and view.chosen_edges is None):
-            return column
-        nodes, edges = column.struct.unnest()
-        nodes = arrays.map_members(nodes, lambda flat: pl.Series(view.positions("node", flat.to_numpy())).cast(NODE))
-        edges = arrays.map_members(edges, lambda flat: pl.Series(view.positions("edge", flat.to_numpy())).cast(EDGE))
-        return pl.DataFrame({PATH_NODES: nodes, PATH_EDGES: edges}).to_struct()
 
     def _require(self, declared: Any, produced: Mapping[str, Any], what: str) -> None:
         for name in declared:

@@ -151,9 +151,13 @@ class GraphView:
 
     def ids(self, nodes: Array | None = None) -> pl.Series:
         """Return the `_id` of nodes, by default of all."""
+        if nodes is None and self.chosen_nodes is None:
+            return self.snapshot.derived("all ids", lambda: self.snapshot.ids.text(self.positions("node")))
         return self.snapshot.ids.text(self.positions("node", nodes))
 
     def uuids(self, kind: Kind = "node", indices: Array | None = None) -> pl.Series:
+        if kind == "node" and indices is None and self.chosen_nodes is None:
+            return self.snapshot.derived("all uuids", lambda: self.snapshot.nodes.uuids(self.positions("node")))
         return self.snapshot.elements(kind).uuids(self.positions(kind, indices))
 
     def schema_names(self, kind: Kind) -> pl.Series:

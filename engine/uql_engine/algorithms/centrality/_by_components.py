@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uql_engine.algorithms._matrix import Matrix, row_product
+from uql_engine.algorithms._matrix import Matrix
+from uql_engine.algorithms._product import row_product
 from uql_engine.algorithms.centrality._power import Outcome, Stopping
 from uql_engine.algorithms.connectivity._components import strong_components
 from uql_engine.arrays import Floats, Indices, Ints

@@ -2,8 +2,9 @@
 
 Weak ones come from union-find over the edge list, so they need no adjacency. As in Afforest (Sutton et al., 2018), a
 sample of the edges forms the large components, and all threads then discard the edges that lie inside one.
-The strong component of the busiest node, often most of the graph, is what it both reaches and is reached from
-(Fleischer et al., 2000). The other strong ones come from Tarjan's search (1972), with an explicit stack.
+A sparse graph is trimmed before the search for strong components. That of the busiest node, often most of the graph,
+is what it both reaches and is reached from (Fleischer et al., 2000).
+The other strong ones come from Tarjan's search (1972), with an explicit stack.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import numpy as np
 from uql_engine import arrays
 from uql_engine.algorithms._bfs import hop_distances
 from uql_engine.algorithms._counting import occurrences
+from uql_engine.algorithms.connectivity._trimming import trimmed
 from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
 from uql_engine.arrays import MISSING, NO_INDICES, Array, Indices, Ints, Mask
 from uql_engine.graph.snapshot import Graph
@@ -20,7 +22,7 @@ from uql_engine.graph.topology import Topology
 from uql_engine.graph.view import GraphView
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_evenly
 
-_SAMPLED_EDGES_PER_NODE = 2.25
+_SAMPLED_EDGES_PER_NODE = 1.5
 _LOOK_AHEAD = 8
 _NEXT_ROOT, _NEXT_LABEL = 2, 3  # places in the counters of `_search`
 
@@ -29,11 +31,9 @@ def weak_components(topology: Topology) -> Indices:
     """Label each node with the lowest node of its component."""
     sets, starts, ends = DisjointSets(topology.node_count), topology.sources, topology.targets
     stride = int(len(starts) / (_SAMPLED_EDGES_PER_NODE * topology.node_count + 1))
-    if stride > 1:
-        sets.join(starts[::stride].copy(), ends[::stride].copy())
-        rest = edges_between(sets.roots(), starts, ends)
-        starts, ends = starts.take(rest), ends.take(rest)
-    sets.join(starts, ends)
+    sets.join_most(starts, ends, max(stride, 1))
+    rest = edges_between(sets.roots(), starts, ends)
+    sets.join(starts.take(rest), ends.take(rest))
     return sets.roots()
 
 
@@ -41,6 +41,8 @@ def strong_components(topology: Topology) -> Indices:
     """Number the components from 0 in topological order: no arc leads to a lower number."""
     if not topology.node_count:
         return NO_INDICES
+    if trim := trimmed(topology):
+        return trim.whole_labels(strong_components(trim.inner))
     graph = GraphView(Graph(), topology)
     adjacency, node_count = graph.adjacency("out"), graph.node_count
     marks, counters = np.zeros(node_count, np.uint32), np.array([0, 0, 0, MISSING])

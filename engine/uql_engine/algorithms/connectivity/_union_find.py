@@ -9,9 +9,10 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
-from uql_engine.runtime import kernel, prefetch, run_ranges, split_evenly
+from uql_engine.runtime import kernel, prefetch, run_ranges, split_evenly, trailing_zeros
 
 _LOOK_AHEAD = 16
+_RANGE_SIZE = 130_000
 
 
 class DisjointSets:
@@ -21,8 +22,16 @@ class DisjointSets:
     def join(self, starts: Indices, ends: Indices) -> Mask:
         """Join the ends of each edge in turn, and mark the edges that merged two sets."""
         merged = np.zeros(len(starts), np.bool_)
-        run_ranges(_join, split_evenly(len(starts), 2_000_000), starts, ends, self._parents, merged, serial=True)
+        run_ranges(_join, split_evenly(len(starts), 2_000_000), starts, ends, 1, self._parents, merged, serial=True)
         return merged
+
+    def join_most(self, starts: Indices, ends: Indices, stride: int) -> None:
+        """Join the ends of every `stride`th edge on all threads.
+
+        Two threads that meet may undo a join, even an earlier one, but never make a false one.
+        """
+        bounds = split_evenly(len(starts), _RANGE_SIZE // 2 * stride)
+        run_ranges(_join, bounds, starts, ends, stride, self._parents, np.empty(0, np.bool_))
 
     def roots(self) -> Indices:
         """Return the lowest node of each node's set. The array changes with later joins."""
@@ -32,15 +41,15 @@ class DisjointSets:
 
 def edges_between(labels: Indices, starts: Indices, ends: Indices) -> Indices:
     """Return the edges whose ends have different labels, ascending."""
-    differ = np.empty(len(starts), np.bool_)
-    run_ranges(_compare_ends, split_evenly(len(starts), 250_000), labels, starts, ends, differ)
-    return arrays.indices_of(differ)
+    found, bounds = np.empty(len(starts), np.uint32), split_evenly(len(starts), _RANGE_SIZE)
+    stops = run_ranges(_list_between, bounds, labels, starts, ends, found)
+    return np.concatenate([found[:0], *(found[start:stop] for start, stop in zip(bounds, stops, strict=False))])
 
 
 @kernel
-def _join(start: int, stop: int, starts: Indices, ends: Indices, parents: Indices, merged: Mask) -> None:
-    for edge in range(start, stop):
-        ahead = min(edge + _LOOK_AHEAD, stop - 1)
+def _join(start: int, stop: int, starts: Indices, ends: Indices, stride: int, parents: Indices, merged: Mask) -> None:
+    for edge in range(start, stop, stride):
+        ahead = min(edge + _LOOK_AHEAD * stride, stop - 1)
         prefetch(parents, starts[ahead])
         prefetch(parents, ends[ahead])
         one, other = starts[edge], ends[edge]
@@ -52,7 +61,8 @@ def _join(start: int, stop: int, starts: Indices, ends: Indices, parents: Indice
             one, above_other = max(above_one, above_other), min(above_one, above_other)
             parents[climber] = above_other
             if climber == one:
-                merged[edge] = True
+                if len(merged):
+                    merged[edge] = True
                 break
             above_one = parents[one]
 
@@ -64,6 +74,16 @@ def _flatten(parents: Indices) -> None:
 
 
 @kernel
-def _compare_ends(start: int, stop: int, labels: Indices, starts: Indices, ends: Indices, differ: Mask) -> None:
-    for edge in range(np.uint64(start), np.uint64(stop)):
-        differ[edge] = labels[starts[edge]] != labels[ends[edge]]
+def _list_between(start: int, stop: int, labels: Indices, starts: Indices, ends: Indices, found: Indices) -> np.uint64:
+    """Mark 64 edges in a word before listing any: a store to a place that is not yet known holds up later loads."""
+    filled = np.uint64(start)
+    for first in range(start, stop, 64):
+        marks = np.uint64(0)
+        for bit in range(min(64, stop - first)):
+            edge = np.uint64(first + bit)
+            marks |= np.uint64(labels[starts[edge]] != labels[ends[edge]]) << np.uint64(bit)
+        while marks:
+            found[filled] = first + trailing_zeros(marks)
+            filled += np.uint64(1)
+            marks &= marks - np.uint64(1)
+    return filled

@@ -1,0 +1,164 @@
+"""A sparse matrix, laid out for repeated products with vectors.
+
+Nearby rows are put in order of length, so that the processor can predict where each ends. Where the vector is too
+large for the cache, a product has two passes: its values are first copied out one block of columns at a time, and the
+rows then read those copies as a few ascending streams (after Beamer, Asanović and Patterson, 2017). Neither changes
+the order of any sum.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from uql_engine.arrays import NO_INDICES, Floats, Indices
+from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_by_load, split_evenly
+from uql_engine.runtime.ranges import Bounds
+
+CACHED_COLUMNS = 2_500_000
+_COLUMN_BLOCKS = 32
+_NEARBY_ROWS = 4096
+_LONG_ROW = 255
+_RANGE_LOAD = 250_000
+_FEWEST_PRODUCTS = 10  # how often a matrix is used at least, for the choice between Python and compiled loops
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """Row `rows[r]` has the entries `offsets[r]:offsets[r + 1]`.
+
+    `places` index the vector, or, if there are `copied` columns, the copies of those.
+    """
+
+    rows: Indices
+    offsets: Indices
+    places: Indices
+    weights: Floats
+    copied: Indices
+    bounds: Bounds
+
+    @classmethod
+    def of(cls, offsets: Indices, columns: Indices, weights: Floats) -> Self:
+        count = len(offsets) - 1
+        laid_out = np.empty(count, np.uint32), offsets.copy(), np.empty_like(columns), np.empty_like(weights)
+        bounds = split_evenly(count, 8 * _NEARBY_ROWS)
+        work = _FEWEST_PRODUCTS * (count + len(columns))
+        run_ranges(_order_rows, bounds, offsets, columns, weights, *laid_out, work=work)
+        copied = _copies(laid_out[2]) if columns.max(initial=0) > CACHED_COLUMNS else NO_INDICES
+        return cls(*laid_out, copied, balanced_rows(laid_out[1]))
+
+    def __call__(self, vector: Floats) -> Floats:
+        product, streamed = np.empty(len(self.rows)), len(self.copied) > 0
+        if streamed:
+            whole, vector = vector, np.empty(len(self.copied))
+            run_ranges(_copy_out, split_evenly(len(vector), 4 * _RANGE_LOAD), self.copied, whole, vector)
+        work = _FEWEST_PRODUCTS * (len(self.rows) + len(self.places))
+        entries = (self.rows, self.offsets, self.places, self.weights)
+        run_ranges(_multiply, self.bounds, *entries, streamed, vector, product, work=work)
+        return product
+
+
+def balanced_rows(offsets: Indices) -> Bounds:
+    """Ranges of rows that take about equally long to multiply: a row costs as much as a few entries."""
+    load = offsets + 4 * np.arange(len(offsets))
+    range_count = max(1, round(int(load[-1]) / _RANGE_LOAD / 2 + 0.3) * 2)
+    return split_by_load(load, int(load[-1]) // range_count + 1)
+
+
+def _copies(columns: Indices) -> Indices:
+    """List the entries' columns by block, and replace each entry's column by its place in that list."""
+    shift = (int(columns.max()) // _COLUMN_BLOCKS).bit_length()
+    bounds, copied = split_evenly(len(columns), 20 * _RANGE_LOAD), np.empty_like(columns)
+    counts = np.array(run_ranges(_count_by_block, bounds, columns, shift))
+    cursors = (counts.T.cumsum().reshape(_COLUMN_BLOCKS, -1).T - counts).astype(np.uint32, order="C")
+    run_ranges(_list_by_block, bounds, 20 * _RANGE_LOAD, columns, shift, cursors, copied)
+    return copied
+
+
+@inline_kernel
+def row_product(row: int, offsets: Indices, columns: Indices, weights: Floats, vector: Floats) -> float:
+    total = 0.0
+    for entry in range(offsets[row], offsets[row + 1]):
+        total += vector[columns[entry]] * weights[entry] if len(weights) else vector[columns[entry]]
+    return total
+
+
+@kernel
+def _multiply(
+    start: int,
+    stop: int,
+    rows: Indices,
+    offsets: Indices,
+    places: Indices,
+    weights: Floats,
+    streamed: bool,
+    vector: Floats,
+    product: Floats,
+) -> None:
+    for row in range(np.uint32(start), np.uint32(stop)):
+        if streamed and offsets[row] < offsets[row + 1]:
+            prefetch(vector, places[offsets[row]] + 64)
+        product[rows[row]] = row_product(row, offsets, places, weights, vector)
+
+
+@kernel
+def _copy_out(start: int, stop: int, columns: Indices, vector: Floats, copies: Floats) -> None:
+    for place in range(np.uint64(start), np.uint64(stop)):
+        copies[place] = vector[columns[place]]
+
+
+@kernel
+def _order_rows(
+    start: int,
+    stop: int,
+    offsets: Indices,
+    columns: Indices,
+    weights: Floats,
+    rows: Indices,
+    new_offsets: Indices,
+    new_columns: Indices,
+    new_weights: Floats,
+) -> None:
+    next_place = np.empty(_LONG_ROW + 2, np.uint32)
+    for first in range(start, stop, _NEARBY_ROWS):
+        last = min(first + _NEARBY_ROWS, stop)
+        next_place.fill(0)
+        next_place[0] = first
+        for row in range(first, last):
+            next_place[min(signed(offsets[row + 1] - offsets[row]), _LONG_ROW) + 1] += 1
+        for length in range(_LONG_ROW):
+            next_place[length + 1] += next_place[length]
+        for row in range(first, last):
+            length = min(signed(offsets[row + 1] - offsets[row]), _LONG_ROW)
+            rows[next_place[length]] = row
+            next_place[length] += 1
+        filled = np.uint64(offsets[first])
+        for place in range(first, last):
+            new_offsets[place] = filled
+            for entry in range(offsets[rows[place]], offsets[rows[place] + 1]):
+                new_columns[filled] = columns[entry]
+                if len(weights):
+                    new_weights[filled] = weights[entry]
+                filled += np.uint64(1)
+
+
+@kernel
+def _count_by_block(start: int, stop: int, columns: Indices, shift: int) -> Indices:
+    counts = np.zeros(_COLUMN_BLOCKS, np.uint32)
+    for column in columns[start:stop]:
+        counts[column >> shift] += 1
+    return counts
+
+
+@kernel
+def _list_by_block(
+    start: int, stop: int, range_size: int, columns: Indices, shift: int, cursors: Indices, copied: Indices
+) -> None:
+    next_place = cursors[start // range_size].copy()  # another thread's row may share its cache line
+    for entry in range(start, stop):
+        block = columns[entry] >> shift
+        copied[next_place[block]] = columns[entry]
+        columns[entry] = next_place[block]
+        next_place[block] += 1

@@ -1,0 +1,55 @@
+"""The paths that only large graphs take, forced on graphs that an oracle can still check."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from uql_engine.algorithms import _product
+from uql_engine.algorithms._counting import sort_on_threads
+from uql_engine.algorithms.connectivity._components import lowest_members, strong_components, weak_components
+from uql_engine.graph.topology import Topology
+from uql_engine.runtime import Job
+
+
+def random_ends(nodes, edges, seed):
+    return np.random.default_rng(seed).integers(0, nodes, (2, edges), np.uint32)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("nodes", [50, 40_000])
+def test_a_product_in_two_passes_has_the_same_bits(nodes, weighted, monkeypatch):
+    random = np.random.default_rng(nodes)
+    rows = (random.random(5 * nodes) ** 4 * nodes).astype(np.uint32)
+    lists = Topology(nodes, rows, random.integers(0, nodes, len(rows), np.uint32)).adjacency("out")
+    weights, vector = random.random(len(rows) * weighted), random.random(nodes)
+    direct = _product.Product.of(lists.offsets, lists.targets, weights)(vector)
+    monkeypatch.setattr(_product, "CACHED_COLUMNS", 10)
+    monkeypatch.setattr(_product, "_RANGE_LOAD", 3_000)
+    staged = _product.Product.of(lists.offsets, lists.targets, weights)
+    assert len(staged.copied) and np.array_equal(staged(vector), direct)
+    entries = weights if weighted else np.ones(len(rows))
+    assert np.allclose(direct, sparse.csr_array((entries, lists.targets, lists.offsets), (nodes, nodes)) @ vector)
+
+
+@pytest.mark.parametrize("edges", [150_000, 330_000, 2_000_000])
+@pytest.mark.parametrize("connection", ["weak", "strong"])
+def test_components_on_racing_threads_match_scipy(edges, connection):
+    nodes = 300_000
+    starts, ends = random_ends(nodes, edges, edges)
+    matrix = sparse.csr_array((np.ones(edges), (starts, ends)), (nodes, nodes))
+    _, firsts, groups = np.unique(csgraph.connected_components(matrix, connection=connection)[1], True, True)
+    with Job(threads=6):
+        topology = Topology(nodes, starts, ends)
+        labels = weak_components(topology) if connection == "weak" else strong_components(topology)
+    assert np.array_equal(lowest_members(labels), firsts[groups])
+    assert (labels[starts] <= labels[ends]).all()
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3, 8])
+def test_sorting_on_threads(threads):
+    keys = np.random.default_rng(0).integers(-1000, 1000, 500_001)
+    expected = np.sort(keys)
+    with Job(threads=threads):
+        sort_on_threads(keys)
+    assert np.array_equal(keys, expected)
