@@ -53,7 +53,7 @@ class Picture:
         """Write the page, whole or not at all, and return where it is."""
         if not isinstance(path, str | os.PathLike):
             raise ArgumentError(f"{path!r} is not a usable path.")
-        file = Path(path).expanduser().absolute()
+        file = Path(path).expanduser().resolve()
         self._page.write(OutputFolder(file.parent), str(file))
         return file
 

@@ -28,6 +28,8 @@ _VALUE_KINDS = ("integer", "double", "text", "boolean")
 def scene_of(items: Sequence[Returned], graph: Graph, size: str | None, color: str | None) -> Scene:
     if not isinstance(size, str | None) or not isinstance(color, str | None):
         raise ArgumentError('"size" and "color" each take the name of a column or of a node property.')
+    if items[0].name == "_task":
+        raise ArgumentError("This is a task's row. algo_dv(name).id(task) draws the task's result.")
     run = items[0].run if len(items) == 1 else None
     view = run.view if run and run.view.snapshot is graph else GraphView.of(graph)
     rows = _Rows(items, view, size, color)

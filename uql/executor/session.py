@@ -16,6 +16,7 @@ from uql.executor.database import Database, Graphset
 from uql.executor.definitions import define
 from uql.executor.ledger import Ledger
 from uql.executor.listings import listing
+from uql.executor.pictures import draw
 from uql.executor.streams import Profile, run_block
 from uql.executor.tasks import TaskBook
 from uql.planner.steps import Block, Command, Plan
@@ -121,6 +122,8 @@ class Session:
         elif command.verb == "load":
             graph, items["_load"] = transfers.load(command, graphset.graph, self.folder)
             self.commit(graphset.id, graph)
+        elif command.verb == "algo_dv":
+            items["_picture"] = draw(command, self.tasks, self.folder, context.source)
         elif command.verb == "export":
             items["_export"] = transfers.export(command, graphset.graph, self.folder)
         else:

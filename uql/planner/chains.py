@@ -36,6 +36,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "stop": ("task",),
     "clear": ("task",),
     "load": ("into", "nodes", "edges", "graph"),
+    "algo_dv": ("params", "id"),
     "export": ("nodes", "edges", "graph"),
 }
 METHODS: dict[str, tuple[str, ...]] = {
@@ -53,7 +54,7 @@ METHODS: dict[str, tuple[str, ...]] = {
     "delete": ("nodes", "edges", "limit"),
     **COMMANDS,
 }
-_TAKE_ARGUMENTS = ("algo", "n", "subgraph")
+_TAKE_ARGUMENTS = ("algo", "algo_dv", "n", "subgraph")
 _REPEATABLE = (*_TEMPLATE[:-1], "path_ascend", "path_descend")
 _RANGED = ("e", "re", "le", "nf")
 

@@ -14,7 +14,7 @@ from uql_grammar import ast
 def plan_command(binder: Binder, chain: Chain, *, tries: bool) -> Command:
     verb = chain.head.name
     methods: list[Invocation] = []
-    for call in [link.call for link in chain.links[1:]] or [chain.need(*COMMANDS[verb])]:
+    for call in _calls(chain):
         method = Invocation(call.name, _arguments(binder, chain, call), call.span)
         if verb != "create" or call.name not in PROJECTION_MODIFIERS:
             methods.append(method)
@@ -25,6 +25,15 @@ def plan_command(binder: Binder, chain: Chain, *, tries: bool) -> Command:
         else:
             methods[-1] = methods[-1]._replace(modifiers=(*methods[-1].modifiers, method))
     return Command(chain.node.span, verb, tuple(methods), tries)
+
+
+def _calls(chain: Chain) -> list[ast.Call]:
+    if chain.head.name != "algo_dv":
+        return [link.call for link in chain.links[1:]] or [chain.need(*COMMANDS[chain.head.name])]
+    calls = [chain.head, chain.need("id")]
+    for call in calls:
+        chain.required(call)
+    return [*calls, *filter(None, [chain.get("params")])]
 
 
 def _arguments(binder: Binder, chain: Chain, call: ast.Call) -> tuple[Any, ...]:

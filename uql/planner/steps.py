@@ -257,7 +257,7 @@ class Command:
 
     @property
     def writes(self) -> bool:
-        return self.verb not in ("show", "export", "stop", "clear")
+        return self.verb not in ("show", "export", "stop", "clear", "algo_dv")
 
     def describe(self, source: Source) -> str:
         return f"{self.verb}: {source.quote(self.span)}"
