@@ -80,9 +80,9 @@ class Session:
             if result is None:
                 return
             self.tasks.watch(result)
-            self._print(result, duration(time.perf_counter() - start) if self.timing else "")
+            self.print(result, duration(time.perf_counter() - start) if self.timing else "")
 
-    def _print(self, result: uql.Result, took: str) -> None:
+    def print(self, result: uql.Result, took: str = "") -> None:
         if result:
             self._print_items(result, took)
             sys.stdout.flush()
