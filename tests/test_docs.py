@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import uql
+from tests import reference
+from uql.planner.calls import function_names
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```(python|uql)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -53,3 +55,23 @@ def test_the_script_example_runs_without_loading_numba():
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith('{"person":["Ana",')
+
+
+def test_the_language_page_lists_every_function():
+    listed = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs" / "language.md").read_text("utf-8")))
+    assert set(function_names()) <= listed
+
+
+def test_other_tools_are_mapped_to_algorithms_and_parameters_that_exist():
+    db, page = uql.connect(), (ROOT / "docs" / "other-tools.md").read_text("utf-8")
+    rows = re.findall(r"^\|[^|]+\| `(\w+)` \|(.*)", page, re.MULTILINE)
+    assert len(rows) > 70
+    for name, notes in rows:
+        algorithm = db.describe(name)
+        for given in re.findall(r"`(\{.*?\})`", notes):
+            for key, value in db.execute(f"return {given} as given")["given"][0].items():
+                assert algorithm.argument(key, value).value == value
+
+
+def test_the_algorithm_reference_is_current():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "Run: python -m tests.reference"
