@@ -47,7 +47,9 @@ def run(options):
                     polars = _timed(getattr(frame, f"write_{format}"), theirs)
                     printing = [_timed(_print, db, result, format, is_shell, ours) for is_shell in (False, True)]
                 python = _timed(_process, ["-c", PROGRAM, database, statement, format], theirs)
-                whole = _timed(_process, ["-m", "uql_repl", "--db", database, "--format", format, "-c", statement], ours)
+                whole = _timed(
+                    _process, ["-m", "uql_repl", "--db", database, "--format", format, "-c", statement], ours
+                )
                 agreed &= (same := _read(ours, format, frame).equals(frame))
                 times = [*map(seconds, [polars, *printing]), f"{max(printing) / polars:.2f}x"]
                 times += [seconds(python), seconds(whole), f"{whole / python:.2f}x"]

@@ -28,9 +28,15 @@ _HINTS = {
 
 @cache
 def _parser() -> Lark:
-    grammar = Path(__file__).with_name("uql.lark").read_text(encoding="utf-8")
+    folder = Path(__file__).parent
     return Lark(
-        grammar, start="statement", parser="lalr", transformer=Builder(), keep_all_tokens=True, maybe_placeholders=False
+        (folder / "uql.lark").read_text(encoding="utf-8"),
+        start="statement",
+        parser="lalr",
+        transformer=Builder(),
+        keep_all_tokens=True,
+        maybe_placeholders=False,
+        cache=str(folder / "__pycache__" / "uql.tables"),  # a pickle, so not in Lark's default, the shared temp folder
     )
 
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.arrays import Array, Indices, Mask
-from uql_engine.runtime import current_job, kernel, run_ranges, split_evenly
-from uql_engine.runtime.calls import side_by_side
+from uql_engine.runtime import current_job, kernel, run_ranges, side_by_side, split_evenly
 
 _FEWEST_KEYS_TO_SPLIT = 50_000
 

@@ -12,7 +12,7 @@ from uql_engine.arrays import Indices
 from uql_engine.catalog.shape import ROW, Ref, Shape
 from uql_engine.graph.paths import EDGE, NODE, PATH, PATH_EDGES, PATH_NODES
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime.calls import side_by_side
+from uql_engine.runtime import side_by_side
 
 _FEWEST_ROWS_FOR_THREADS = 30_000
 _Maker = Callable[[], list[pl.Series]]

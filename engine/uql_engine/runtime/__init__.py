@@ -3,7 +3,7 @@
 from uql_engine.runtime.intrinsics import count_ones, prefetch, signed, trailing_zeros
 from uql_engine.runtime.job import Job, Progress, current_job
 from uql_engine.runtime.kernel import inline_kernel, kernel
-from uql_engine.runtime.ranges import map_ranges, run_ranges, split_by_load, split_evenly
+from uql_engine.runtime.ranges import map_ranges, run_ranges, side_by_side, split_by_load, split_evenly
 from uql_engine.runtime.spreading import fold_ranges, in_shares, items_in_shares, spread_ranges
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "map_ranges",
     "prefetch",
     "run_ranges",
+    "side_by_side",
     "signed",
     "split_by_load",
     "split_evenly",

@@ -156,7 +156,7 @@ class Kernel(Generic[P, R]):
 
     @cached_property
     def _fingerprint(self) -> str:
-        parts = [self._source_digest, os.environ.get("NUMBA_BOUNDSCHECK", "")]
+        parts = [self._source_digest, self._function.__module__, os.environ.get("NUMBA_BOUNDSCHECK", "")]
         parts.append(str(self.counts_references))
         for value in self._globals_read().values():
             if isinstance(value, Kernel):

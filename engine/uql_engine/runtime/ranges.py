@@ -110,6 +110,22 @@ def map_ranges(
         _settle(ahead)
 
 
+def side_by_side(calls: Sequence[Callable[[], R]]) -> list[R]:
+    """Make a few library calls that release the GIL, such as sorts or gathers, at once."""
+    job = current_job()
+    count = min(job.threads, len(calls))
+
+    def share(first: int) -> list[R]:
+        return [call() for call in calls[first::count]]
+
+    helpers = [_submit(job, share, first) for first in range(1, count)]
+    try:
+        shares = [share(0), *(helper.result() for helper in helpers)]
+    finally:
+        _settle(helpers)
+    return [shares[index % count][index // count] for index in range(len(calls))]
+
+
 def _claim(unclaimed: deque[int]) -> int | None:
     try:
         return unclaimed.popleft()
