@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any
 
@@ -11,7 +10,7 @@ import polars as pl
 from uql.executor.session import Returned
 from uql.picture import FilePath, Picture
 from uql.table import Table
-from uql.values.kinds import fields, kind_of
+from uql.values.json_text import json_texts, write_json_members
 from uql.values.presenting import compact_json, json_forms
 from uql_engine.errors import ArgumentError, UnknownNameError, unknown_name
 from uql_engine.graph.snapshot import Graph
@@ -81,20 +80,11 @@ class Result(Mapping[str, Table]):
         file.write(b"{")
         for index, item in enumerate(self._items.values()):
             file.write(f"{',' if index else ''}{compact_json(item.name)}:[".encode())
-            for start in range(0, len(item.values), _ROWS_PER_WRITE):
-                file.write(b"," if start else b"")
-                file.write(self._json_list(item, item.values.slice(start, _ROWS_PER_WRITE))[1:-1])
-            file.write(b"]")
+            most, last = item.values.head(-1), item.values.tail(1)
+            for start in range(0, len(most), _ROWS_PER_WRITE):
+                write_json_members(self._graph, most.slice(start, _ROWS_PER_WRITE), item.carried, file)
+            file.write(f"{''.join(json_texts(self._graph, last, item.carried).fill_null('null'))}]".encode())
         file.write(b"}\n")
-
-    def _json_list(self, item: Returned, values: pl.Series) -> bytes:
-        if isinstance(values.dtype, pl.Struct) and kind_of(values) == "object" and not values.null_count():
-            columns = fields(values)
-            if all(kind_of(column) in ("integer", "double", "text", "boolean") for column in columns.values()):
-                buffer = io.BytesIO()
-                pl.DataFrame(columns).write_json(buffer)
-                return buffer.getvalue()
-        return compact_json(json_forms(self._graph, values, item.carried)).encode()
 
     def _only_table(self) -> Table:
         tables = self.tables()

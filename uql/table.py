@@ -12,6 +12,7 @@ from uql.display import display_texts, html_table, text_table
 from uql.executor.session import Returned
 from uql.picture import FilePath, Picture
 from uql.values.convert import from_user
+from uql.values.json_text import json_texts
 from uql.values.kinds import fields, from_stored, kind_of, simplified
 from uql.values.presenting import as_texts, json_forms, plain_column
 from uql_engine import arrays
@@ -188,8 +189,9 @@ class Table:
             columns = {}
             for name, item in flat.items():
                 values = item.values.slice(start, _ROWS_PER_WRITE)
+                as_text = as_texts if kind_of(values) == "mixed" else json_texts
                 is_nested = values.dtype.is_nested() or kind_of(values) in ("node", "edge")
-                columns[name] = as_texts(self._graph, values, item.carried) if is_nested else values
+                columns[name] = as_text(self._graph, values, item.carried) if is_nested else values
             write_csv(pl.DataFrame(columns), file, header=start == 0)
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -64,16 +64,24 @@ def _json_leaf(graph: Graph, carried: Carried, values: pl.Series, key: str | Non
     if kind not in ("node", "edge"):
         return None
     forms: list[Any] = [None] * len(values)
+    for rows, columns in element_columns(graph, kind, values, carried.under(key)):
+        for row, *cells in zip(rows.tolist(), *(json_forms(graph, c) for c in columns.values()), strict=True):
+            forms[row] = dict(zip(columns, cells, strict=True))
+    return forms
+
+
+def element_columns(
+    graph: Graph, kind: Kind, values: pl.Series, carried: Carried
+) -> Iterator[tuple[Indices, dict[str, pl.Series]]]:
+    """Split nodes or edges by schema: the rows of each, and what they show."""
     rows = arrays.indices_of(values.is_not_null().to_numpy()) if values.null_count() else arrays.indices(0, len(values))
     positions = arrays.to_indices(values)[rows]
     elements = graph.elements(kind)
     for schema, mask in elements.by_schema(positions):
         columns = _system_columns(graph, kind, positions[mask])
-        for name in carried.under(key).of(kind, schema):
+        for name in carried.of(kind, schema):
             columns[name] = from_stored(elements.values(name, positions[mask], schema.name)[0])
-        for row, *cells in zip(rows[mask].tolist(), *(json_forms(graph, c) for c in columns.values()), strict=True):
-            forms[row] = dict(zip(columns, cells, strict=True))
-    return forms
+        yield rows[mask], columns
 
 
 def _system_columns(graph: Graph, kind: Kind, positions: Indices) -> dict[str, pl.Series]:

@@ -126,6 +126,13 @@ def defuse_formulas(texts: pl.Expr) -> pl.Expr:
     return pl.when(texts.str.contains(FORMULA)).then("'" + texts).otherwise(texts)
 
 
+def _is_harmless(values: pl.Series) -> bool:
+    """Rule formulas out of a column of text by their first letters, which is much quicker than the pattern."""
+    if values.dtype != pl.String:
+        return False
+    return not (((values >= "'") & (values < ".")) | ((values >= "=") & (values < "A"))).any()
+
+
 def write_csv(
     frame: pl.DataFrame, file: IO[bytes], *, header: bool, raw: bool = False, prefix: pl.Expr | None = None
 ) -> None:
@@ -147,7 +154,10 @@ def write_csv(
         write_csv(pl.DataFrame([frame.columns], orient="row"), file, header=False, raw=raw)
     frame_types = frame.schema.items()
     if prefix is None and not any(isinstance(dtype, pl.List) for _, dtype in frame_types):
-        fields = (as_text(pl.nth(index), dtype).alias(str(index)) for index, (_, dtype) in enumerate(frame_types))
+        fields = (
+            (pl.nth(index) if _is_harmless(column) else as_text(pl.nth(index), column.dtype)).alias(str(index))
+            for index, column in enumerate(frame.get_columns())
+        )
         frame.select(fields).write_csv(file, include_header=False)
         return
     in_prefix = () if prefix is None else prefix.meta.root_names()
