@@ -35,6 +35,7 @@ from uql_engine.catalog import (
 from uql_engine.errors import (
     ArgumentError,
     CancelledError,
+    ClusterError,
     DataError,
     Error,
     FileError,
@@ -50,6 +51,7 @@ __all__ = [
     "Algorithm",
     "ArgumentError",
     "CancelledError",
+    "ClusterError",
     "Connection",
     "DataError",
     "Directed",

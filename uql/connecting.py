@@ -48,21 +48,21 @@ def connect(
     limit = default_limit() if memory_limit is None else parse_size(memory_limit, "memory_limit")
     folder = (OutputFolder if files else NoFiles)(None if output_dir is None else resolved(output_dir))
     with ExitStack() as on_failure:
-        if attached := _attached(cluster):
+        if attached := _attached(cluster, folder):
             on_failure.callback(attached.close)
         session = Session(folder, _ledger(path, read_only))
         on_failure.pop_all()
     return Connection(session, threads or available_threads(), on_progress, limit, attached)
 
 
-def _attached(target: Any) -> Cluster | None:
+def _attached(target: Any, folder: OutputFolder) -> Cluster | None:
     if target is None:
         return None
     try:
         from uql_engine.cluster.attaching import Cluster
     except ModuleNotFoundError as error:
         raise ClusterError(f"A cluster needs {error.name}. Install it with: pip install 'uql-graph[cluster]'") from None
-    return Cluster(target)
+    return Cluster(target, folder)
 
 
 def _ledger(path: FilePath | None, read_only: bool) -> Ledger:

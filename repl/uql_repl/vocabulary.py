@@ -118,6 +118,7 @@ METHODS = {
     "node_index": "an index on a node property",
     "edge_index": "an index on an edge property",
     "projection": "a named, filtered view for algorithms",
+    "from": "edge files for a cluster to read",
     "algo": "the algorithms",
     "task": "tasks, by id or by name and status",
     "id": "the task to draw",

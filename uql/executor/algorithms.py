@@ -10,8 +10,9 @@ import polars as pl
 
 from uql.executor.chunks import spans
 from uql.executor.context import Context
+from uql.executor.file_projections import partitioned
 from uql.executor.paths.hops import Found
-from uql.executor.projections import projected
+from uql.executor.projections import projected, projection_named
 from uql.executor.selection import mask_of
 from uql.planner.algorithms import slots_of
 from uql.planner.stages import AlgorithmRows, AlgorithmSite
@@ -32,6 +33,11 @@ def start_run(site: AlgorithmSite, row: Batch, context: Context) -> Run:
     assert site.call is not None
     with context.source.blame(site.span):
         return _run(site, site.call, row, context)
+
+
+def reads_files(site: AlgorithmSite, context: Context) -> bool:
+    projection = context.projections.get(site.call.values["projection"]) if site.call else None
+    return bool(projection and projection.files)
 
 
 def algorithm_rows(stage: AlgorithmRows, batch: Batch, context: Context) -> Iterator[Found]:
@@ -98,6 +104,10 @@ def _view(site: AlgorithmSite, call: Call, row: Batch, context: Context) -> Grap
     if (name := call.values["projection"]) is None:
         return GraphView.of(context.graph, *masks)
     with context.source.blame(site.value_spans["projection"]):
+        if (projection := projection_named(context.projections, name)).files:
+            if any(mask is not None for mask in masks):
+                raise ArgumentError("A projection of files cannot be narrowed by node_filter() or edge_filter().")
+            return partitioned(projection, call)
         return projected(context.graph, context.projections, name).narrowed(*masks)
 
 

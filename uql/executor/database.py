@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from uql_engine.errors import ArgumentError, DataError, unknown_name
 from uql_engine.graph.column import Growable
@@ -14,21 +14,34 @@ from uql_engine.graph.keeper import Keeper
 from uql_engine.graph.schema import DEFAULT, LONGEST_NAME
 from uql_engine.graph.snapshot import Graph
 
+if TYPE_CHECKING:
+    from uql_engine.cluster.file_graph import FileGraphKeeper
+
 MOST_TASK_RECORDS = 1000
 
 
 @dataclass(frozen=True)
 class Projection:
-    """Filters as the text that was typed, empty where there is none, and the values of their parameters as JSON."""
+    """Filters as the text that was typed, empty where there is none, and the values of their parameters as JSON.
+
+    A projection of edge files has `files` instead: their patterns and options, as JSON.
+    """
 
     node_filter: str = ""
     edge_filter: str = ""
     parameters: str = "{}"
+    files: str = ""
 
     @cached_property
     def keeper(self) -> Keeper:
         """Not a field: the fields are what is stored."""
         return Keeper()
+
+    @cached_property
+    def file_keeper(self) -> FileGraphKeeper:
+        from uql_engine.cluster.file_graph import FileGraphKeeper  # the readers take a while to import
+
+        return FileGraphKeeper()
 
     @cached_property
     def stored(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import uql_grammar
 from uql.executor.arguments import arguments, kind_of_method
 from uql.executor.context import Context
 from uql.executor.database import Graphset, Projection
+from uql.executor.file_projections import file_facts, projection_of_files
 from uql.executor.selection import mask_of
 from uql.planner.chains import links_of
 from uql.planner.expressions import Binder
@@ -24,7 +25,7 @@ from uql.values.source import Source
 from uql.values.terms import NOW, Parameter
 from uql_engine.arrays import Mask
 from uql_engine.catalog.registry import Registry
-from uql_engine.errors import CancelledError, DataError, Error, unknown_name
+from uql_engine.errors import ArgumentError, CancelledError, DataError, Error, unknown_name
 from uql_engine.graph.schema import Kind, check_name
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.view import GraphView
@@ -40,6 +41,10 @@ def with_projection(graphset: Graphset, method: Invocation, source: Source) -> G
     check_name(name, "projection")
     if name in graphset.projections:
         raise DataError(f'The projection "{name}" already exists.')
+    if any(modifier.name == "from" for modifier in method.modifiers):
+        if len(method.modifiers) > 1:
+            raise ArgumentError("A projection has either filters or files, not both.")
+        return replace(graphset, projections={**graphset.projections, name: projection_of_files(method.modifiers[0])})
     texts: dict[str, str] = {}
     parameters: dict[str, Any] = {}
     for modifier in method.modifiers:
@@ -101,6 +106,8 @@ def _row(graphset: Graphset, name: str) -> dict[str, Any]:
         "edge_filter": projection.edge_filter or None,
         "parameters": _parameters(projection) or None,
     }
+    if projection.files:
+        return row | file_facts(projection)
     try:
         view = projected(graphset.graph, graphset.projections, name)
     except CancelledError:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from uql.executor.algorithms import start_run
+from uql.executor.algorithms import reads_files, start_run
 from uql.executor.context import Context
 from uql.executor.database import MOST_TASK_RECORDS, Graphset
 from uql.executor.late_writes import landed
@@ -178,6 +178,8 @@ class TaskBook:
         task = running.task
         for name in task.files.values():  # a bad name should not wait for the computation
             self._folder.target(name, overwrite=task.file_options.get("overwrite", False))
+        if task.properties and reads_files(task.site, context):
+            raise ArgumentError("The nodes of a projection of files are not in the graph. Write the results to a file.")
         running.row = running.row | {"status": "computing"}
         run = start_run(task.site, ONE_ROW, context)
         sketch = Sketch(run)

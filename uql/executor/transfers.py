@@ -20,6 +20,11 @@ class NoFiles(OutputFolder):
         raise _no_files()
 
 
+def require_files(folder: OutputFolder) -> None:
+    if isinstance(folder, NoFiles):
+        raise _no_files()
+
+
 def loaded(graph: Graph, folder: OutputFolder, what: str, *source: Any) -> tuple[Graph, Any]:
     """Call `load_<what>`, and keep later output from replacing the files that it read."""
     from uql_engine.formats import loading  # the readers take a while to import
@@ -31,8 +36,7 @@ def loaded(graph: Graph, folder: OutputFolder, what: str, *source: Any) -> tuple
 
 
 def load(command: Command, graph: Graph, folder: OutputFolder) -> tuple[Graph, list[dict[str, Any]]]:
-    if isinstance(folder, NoFiles):
-        raise _no_files()
+    require_files(folder)
     schema, rows = None, []
     if command.methods[-1].name == "into":
         raise ArgumentError("load() needs .nodes(), .edges() or .graph() after into().")
@@ -40,7 +44,7 @@ def load(command: Command, graph: Graph, folder: OutputFolder) -> tuple[Graph, l
         if method.name == "into":
             (schema,) = arguments(method, "@schema")
             continue
-        graph, report = loaded(graph, folder, method.name, _files(method), schema, _options(method))
+        graph, report = loaded(graph, folder, method.name, named_files(method), schema, given_options(method))
         current_job().messages.append(str(report))
         rows.append(report.row())
     return graph, rows
@@ -60,11 +64,11 @@ def _no_files() -> FileError:
     return FileError("Statements cannot read or write files: the connection was opened with files=False.")
 
 
-def _files(method: Invocation) -> Any:
+def named_files(method: Invocation) -> Any:
     names = method.arguments[0] if method.arguments else None
     is_list = isinstance(names, list) and names and all(isinstance(name, str) for name in names)
     return names if is_list else arguments(method, '"file"', "{options}?")[0]
 
 
-def _options(method: Invocation) -> dict[str, Any]:
+def given_options(method: Invocation) -> dict[str, Any]:
     return arguments(method._replace(arguments=("", *method.arguments[1:])), '"file"', "{options}?")[1] or {}

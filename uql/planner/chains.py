@@ -20,7 +20,7 @@ _TEMPLATE = ("n", "e", "re", "le", "nf", "limit")
 _SEARCH = ("src", "depth", "node_filter", "edge_filter", "direction", "limit")
 _PATHS = (*_SEARCH, "dest", "no_circle", "path_ascend", "path_descend", "shortest")
 _DEFINED = ("graph", *_twins("schema", "property", "index"), "projection")
-PROJECTION_MODIFIERS = _twins("filter")
+PROJECTION_MODIFIERS = (*_twins("filter"), "from")
 
 COMMANDS: dict[str, tuple[str, ...]] = {
     "create": (*_DEFINED, *PROJECTION_MODIFIERS),

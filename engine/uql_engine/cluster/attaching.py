@@ -1,6 +1,5 @@
 """A connection's link to a Dask cluster."""
 
-# mypy: allow-untyped-calls
 from __future__ import annotations
 
 import warnings
@@ -8,13 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakSet
 
-from distributed import Client
+from distributed import Client, Future
 from distributed.versions import VersionMismatchWarning
 
 from uql_engine.cluster import tasks
 from uql_engine.cluster.crew import Crew, WorkerLost
 from uql_engine.errors import ArgumentError, ClusterError
+from uql_engine.formats.writing import OutputFolder
 from uql_engine.runtime import current_job
 from uql_engine.runtime.ranges import Bounds
 
@@ -23,22 +24,29 @@ CONNECT_SECONDS = 5.0
 _MOST_LOSSES = 4  # in a row, with nothing gained between them
 _TASK_SECONDS = 0.5  # long enough to hide the few milliseconds that Dask spends on a task
 _TASK_BYTES = 16_000_000
+_THREAD_MEMORY = 4 * 10**9  # where a worker states no limit
+_MOST_THREAD_MEMORY = 32 * 10**9  # which keeps the offsets of a partition within 32 bits
 
 
 class _ImpatientClient(Client):
     """Dask waits for ever for a port that accepts a connection and then says nothing, as its dashboard's does."""
 
     def start(self, **options: Any) -> None:
-        super().start(callback_timeout=CONNECT_SECONDS + 1, **options)
+        Client.start(self, callback_timeout=CONNECT_SECONDS + 1, **options)
 
 
 class Cluster:
-    """`target` is a scheduler's address, a Dask client, or a Dask cluster such as `LocalCluster`."""
+    """`target` is a scheduler's address, a Dask client, or a Dask cluster such as `LocalCluster`.
 
-    def __init__(self, target: Any) -> None:
+    `folder` is the connection's, whose rules for files also hold for those that the workers read.
+    """
+
+    def __init__(self, target: Any, folder: OutputFolder) -> None:
+        self.folder = folder
         self._owns_client = not isinstance(target, Client)
         self._client = _connected(target) if self._owns_client else target
         self._checked: set[str] = set()
+        self._kept: WeakSet[Future[Any]] = WeakSet()
         if self._client.asynchronous:
             raise ArgumentError("cluster takes a client that is not asynchronous.")
         try:
@@ -49,27 +57,48 @@ class Cluster:
             raise
 
     def close(self) -> None:
+        for future in list(self._kept):
+            future.release()
         if self._owns_client:
             self._client.close()
 
+    def keep(self, future: Future[Any]) -> None:
+        """Leave a result on its worker while something refers to it, and at most until the connection is closed."""
+        self._kept.add(future)
+
+    def capacity(self) -> tuple[int, int]:
+        """Return the number of threads, and the bytes of memory that the poorest of them has."""
+
+        def measured(crew: Crew) -> Iterator[tuple[int, int]]:
+            shares = (worker.memory_limit // worker.threads or _THREAD_MEMORY for worker in crew.workers.values())
+            yield crew.threads, min(*shares, _MOST_THREAD_MEMORY)
+
+        (found,) = self.resumed(measured)
+        return found
+
+    def call(self, function: Callable[[], R]) -> R:
+        """Run a function on any one worker."""
+        (result,) = self.resumed(lambda crew: iter([crew.result(crew.remote(function)(crew.least_busy()))]))
+        return result
+
     def resumed(self, remaining_results: Callable[[Crew], Iterator[R]]) -> Iterator[R]:
         """Yield the results of a function that is called again after each loss, and that knows where it left off."""
-        losses = 0
-        while losses < _MOST_LOSSES:
+        losses, current_job().used_cluster = 0, True
+        while True:
             try:
                 with Crew(self._client, self._checked) as crew:
                     for result in remaining_results(crew):
                         losses = 0
                         yield result
                 return
-            except WorkerLost:
-                losses += 1
-        raise ClusterError(f"Workers were lost {losses} times in a row. They may have too little memory for this work.")
+            except WorkerLost as loss:
+                if (losses := losses + 1) == _MOST_LOSSES:
+                    cause = loss.__cause__ if isinstance(loss.__cause__, OSError) else "they may have too little memory"
+                    raise ClusterError(f"Workers failed {losses} times in a row: {cause}.") from None
 
     def run(self, function: Callable[[Bounds], R], bounds: Bounds) -> Iterator[R]:
         """Yield `function(share)` for consecutive shares of the bounds, each sized by how the one before went."""
         job, count = current_job(), len(bounds) - 1
-        job.used_cluster = True
         done, size = 0, 1
 
         def remaining_results(crew: Crew) -> Iterator[R]:
@@ -100,7 +129,7 @@ def _connected(target: Any) -> Client:
         raise ArgumentError(f"cluster takes {wanted}, not {target!r}.")
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):  # those that matter are errors
-            return _ImpatientClient(target, timeout=CONNECT_SECONDS, set_as_default=False)
+            return _ImpatientClient(target, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:
         raise ArgumentError(f'"{address}" is not an address such as "tcp://127.0.0.1:8786": {error}') from None
     except Exception as error:

@@ -4,7 +4,6 @@ Tasks are tied to their workers, or Dask would move them, and the graph after th
 goes, the attempt ends with `WorkerLost`, and `Cluster.resumed` starts another for what is left.
 """
 
-# mypy: allow-untyped-calls
 from __future__ import annotations
 
 import asyncio
@@ -71,6 +70,7 @@ class Crew:
 
     def call_roll(self) -> bool:
         """Take in the workers that have joined, raise if one has gone, and tell whether there are any."""
+        self._require_connection()
         listed = self._client.scheduler_info(n_workers=-1).get("workers", {})
         self._require_connection()
         self._counted_at = now = time.monotonic()
@@ -133,9 +133,10 @@ class Crew:
 
         self._await(all_done)
 
-    def keep(self, future: Future[Any]) -> None:
+    def spared(self, future: Future[Any]) -> Future[Any]:
         """Let a result outlive this attempt."""
         self._futures.discard(future)
+        return future
 
     def _submit(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         self._require_connection()

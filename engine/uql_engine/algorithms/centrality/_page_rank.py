@@ -9,10 +9,12 @@ from typing import Annotated, Literal, Self
 import numpy as np
 
 from uql_engine.algorithms._matrix import Matrix, divide
+from uql_engine.algorithms._matrix_in_parts import MatrixInParts
 from uql_engine.algorithms.centrality._by_components import schedule, solve_in_order
 from uql_engine.algorithms.centrality._power import Outcome, Stopping, iterate
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView, Nodes, Output, Param
+from uql_engine.cluster.view import PartitionedView
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import REVERSE, Direction
 
@@ -31,14 +33,15 @@ class RankFlow:
 
     graph: GraphView
     direction: Direction
-    links: Matrix
+    links: Matrix | MatrixInParts
     gain: Floats
     base: Floats | float
     last: Floats | None = None  # the scores before the graph changed, on the scale that is asked for
 
     @classmethod
     def of(cls, graph: GraphView, direction: Direction, damping: float, weaken: int, sources: Indices | None) -> Self:
-        links = Matrix.of(graph, REVERSE[direction]).moderated()
+        back = REVERSE[direction]
+        links = MatrixInParts(graph, back) if isinstance(graph, PartitionedView) else Matrix.of(graph, back).moderated()
         out_weights = links.column_sums
         if weaken == 2 and graph.node_count:
             out_weights = out_weights + out_weights.mean()
@@ -87,6 +90,8 @@ class RankFlow:
     def _head_start(self, stopping: Stopping) -> Outcome | None:
         if self.last is not None and not stopping.counts_rounds:
             return Outcome(self.last)
+        if isinstance(self.links, MatrixInParts):
+            return None
         order = stopping.allows_shortcuts(self.links) and schedule(self.graph, self.direction)
         return solve_in_order(order, self.links, self.gain, self.base, stopping) if order else None
 

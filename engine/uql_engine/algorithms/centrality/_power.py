@@ -14,6 +14,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from uql_engine.algorithms._matrix import Matrix
+from uql_engine.algorithms._matrix_in_parts import MatrixInParts
 from uql_engine.arrays import Floats
 from uql_engine.catalog import Param, Shape
 from uql_engine.errors import DataError
@@ -55,7 +56,7 @@ class Stopping:
         """Whether the result depends on where the rounds start."""
         return bool(self.exact or self.max_iterations < _SHORTCUT_ROUNDS or not self.tolerance or self.max_change)
 
-    def allows_shortcuts(self, matrix: Matrix) -> bool:
+    def allows_shortcuts(self, matrix: Matrix | MatrixInParts) -> bool:
         """Tell whether a faster method may choose the scores that a round starts from.
 
         Not where the user counts rounds, and not on small graphs, where there is nothing to gain.

@@ -17,6 +17,7 @@ from uql_engine.algorithms.centrality._degrees import (
 )
 from uql_engine.arrays import Array, Floats, Indices
 from uql_engine.catalog import Directed, GraphView, Ids, Output, Param, Shape, Weight, algorithm
+from uql_engine.cluster.view import PartitionedView
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import kernel, run_ranges, split_by_load
 
@@ -46,16 +47,29 @@ def degree(
     graph = within_window(graph, time_property, begin_time, end_time)
 
     def measure(way: Direction) -> Array:
-        adjacency = graph.adjacency(way, loops=2 if way == "both" or graph.topology.symmetric else 1)
-        degrees: Array = adjacency.degrees
-        if (weights := graph.arc_weights(adjacency)) is not None:
-            degrees = np.empty(graph.node_count)
-            run_ranges(_sum_weights, split_by_load(adjacency.offsets), adjacency.offsets, weights, degrees)
+        degrees = _degrees(graph, way, loops=2 if way == "both" or graph.topology.symmetric else 1)
         if normalized:
             degrees = degrees / (graph.node_count - 1) if graph.node_count > 1 else np.zeros(graph.node_count)
         return degrees if ids is None else degrees[ids]
 
     return degree_output(measure, direction, ids, split=split)
+
+
+def _degrees(graph: GraphView, direction: Direction, loops: int) -> Array:
+    if not isinstance(graph, PartitionedView):
+        adjacency = graph.adjacency(direction, loops)
+        weights = graph.arc_weights(adjacency)
+        return adjacency.degrees if weights is None else _weight_totals(adjacency.offsets, weights)
+    if graph.weights is None:
+        parts = graph.map_rows(lambda rows: np.diff(rows.offsets), direction, loops)
+        return np.concatenate([*parts], dtype=np.int64)
+    return np.concatenate([*graph.map_rows(lambda rows: _weight_totals(rows.offsets, rows.weights), direction, loops)])
+
+
+def _weight_totals(offsets: Indices, weights: Floats) -> Floats:
+    totals = np.empty(len(offsets) - 1)
+    run_ranges(_sum_weights, split_by_load(offsets), offsets, weights, totals)
+    return totals
 
 
 @kernel

@@ -11,6 +11,7 @@ from uql_engine import arrays
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Array, Floats, Indices
 from uql_engine.catalog import GraphView, Param
+from uql_engine.cluster.view import PartitionedView
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import kernel, run_ranges, split_evenly
 
@@ -46,6 +47,11 @@ def modularity_of(
 
 def community_weights(graph: GraphView, labels: Array, direction: Direction, self_loops: int) -> CommunityWeights:
     """Sum the arcs by community, in the units of `safe_weights`. With `both`, an edge is an arc each way."""
+    if isinstance(graph, PartitionedView):
+        return graph.fold_edges(
+            lambda some: community_weights(some, labels, direction, self_loops),
+            lambda first, second: CommunityWeights(*map(np.add, first, second)),
+        )
     labels, weights = arrays.plain(labels), safe_weights(graph.weights)
     leaving, inside, loops, entering = _sums(labels, graph.sources, graph.targets, weights)
     if direction == "both":

@@ -6,6 +6,7 @@ No two nodes of one colour are neighbours, so a colour class can vote on many th
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache, partial
 from itertools import pairwise
 from threading import get_ident
@@ -35,6 +36,7 @@ FixedRounds = Annotated[
 ]
 Heard = Annotated[Direction, Param("Hear the nodes that point here (in), those pointed to (out), or both.")]
 Changes = tuple[int, float]  # how many nodes changed their labels, and how far their values drifted
+Round = Callable[[np.uint64], list[Changes]]  # runs one round, with the key of its random draws
 STATS = ("label_count", "modularity", "iterations", "converged")
 
 _TIE = 1e-12  # relative: sums that differ by less may differ only in the order of their terms
@@ -68,10 +70,12 @@ class Election:
             self.labels = Labels(arrays.indices(0, graph.node_count), graph.uuids())
         else:
             self.labels = Labels.of(labels)
-        graph = with_positive_weights(graph)
+        self._prepare(direction, loops=2 if direction == "both" or graph.topology.symmetric else 1)
+
+    def _prepare(self, direction: Direction, loops: int) -> None:
+        graph, loop_num = with_positive_weights(self._graph), self._loop_num
         if not (labelled := self.labels.codes != MISSING).all():
             graph = graph.where_edges(labelled[graph.sources] & labelled[graph.targets])
-        loops = 2 if direction == "both" or graph.topology.symmetric else 1
         links = links_of(graph.adjacency(direction, loops), graph)
         if loop_num is None:
             listeners = links_of(graph.adjacency(REVERSE[direction], loops))
@@ -104,20 +108,13 @@ class Election:
         `vote(start, stop, ballot, key, *old state, *new state, *settings, tally)` updates `state`, whose first array
         holds `width` labels for each node. Fixed rounds end early only where nothing can change any more.
         """
-        ballot = self.ballot
-        work = _ROUNDS * width * (len(ballot.voters) + len(ballot.links.targets))
-        tally_of_thread = cache(lambda _: empty_tally(len(self.labels.values), ballot.links))
-        run_class = partial(run_ranges, vote, scratch=lambda: (tally_of_thread(get_ident()),), work=work)
-        classes = self._ranges_by_class(width**2)
+        run_round = self._round(vote, state, settings, width)
         rounds, converged = 0, False
         for rounds in range(1, (self._loop_num or most_rounds) + 1):
-            old = tuple(array.copy() for array in state) if ballot.at_once else state
-            arguments = (ballot, seed_key(self._seed + (rounds << 32)), *old, *state, *settings)
-            changes = [change for bounds in classes for change in run_class(bounds, *arguments)]
+            changes = run_round(seed_key(self._seed + (rounds << 32)))
             relabelled, drift = np.reshape(changes, (-1, 2)).sum(axis=0)
-            ballot = ballot._replace(waking=not ballot.at_once)  # the first round would have woken nearly all
             converged = bool(relabelled == 0 and drift <= most_drift)
-            if converged and (drift == 0 or not ballot.at_once):
+            if converged and (drift == 0 or self._loop_num is None):
                 break
         labels, count = state[0].ravel(), len(self.labels.values)
         return {
@@ -126,6 +123,25 @@ class Election:
             "iterations": self._loop_num or rounds,
             "converged": converged,
         }
+
+    def _round(
+        self, vote: Kernel[..., Changes], state: tuple[Array, ...], settings: tuple[Any, ...], width: int
+    ) -> Round:
+        ballot = self.ballot
+        work = _ROUNDS * width * (len(ballot.voters) + len(ballot.links.targets))
+        tally_of_thread = cache(lambda _: empty_tally(len(self.labels.values), ballot.links))
+        run_class = partial(run_ranges, vote, scratch=lambda: (tally_of_thread(get_ident()),), work=work)
+        classes = self._ranges_by_class(width**2)
+
+        def run(key: np.uint64) -> list[Changes]:
+            nonlocal ballot
+            old = tuple(array.copy() for array in state) if ballot.at_once else state
+            arguments = (ballot, key, *old, *state, *settings)
+            changes = [change for bounds in classes for change in run_class(bounds, *arguments)]
+            ballot = ballot._replace(waking=not ballot.at_once)  # the first round would have woken nearly all
+            return changes
+
+        return run
 
     def _ranges_by_class(self, steps_per_arc: int) -> list[list[int]]:
         """Cut even a small class into several ranges, since no thread can start on the next class before it ends."""

@@ -24,6 +24,7 @@ from uql_engine.algorithms.community._voting import (
     wake_listeners,
     winner,
 )
+from uql_engine.algorithms.community._voting_in_parts import ElectionInParts
 from uql_engine.arrays import MISSING, Array, Floats, Indices
 from uql_engine.catalog import (
     GraphView,
@@ -38,6 +39,7 @@ from uql_engine.catalog import (
     Write,
     algorithm,
 )
+from uql_engine.cluster.view import PartitionedView
 from uql_engine.errors import DataError, LimitError
 from uql_engine.runtime import inline_kernel, kernel
 from uql_engine.runtime.random import random_bits
@@ -87,7 +89,8 @@ def lpa(
     `label_count` covers all label columns, and `modularity` is that of `label_1`. Writing the property `p` stores
     `p_1` to `p_k` as text, and `probability_1` to `probability_k`.
     """
-    election = Election(graph, node_label_property, direction, loop_num, seed)
+    kind = ElectionInParts if isinstance(graph, PartitionedView) else Election
+    election = kind(graph, node_label_property, direction, loop_num, seed)
     if node_weight_property is not None:
         election.weigh_voices(_node_weights(graph, node_weight_property))
     codes, values = election.labels

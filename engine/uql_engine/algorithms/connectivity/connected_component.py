@@ -13,8 +13,11 @@ from uql_engine.algorithms.connectivity._components import (
     strong_components,
     weak_components,
 )
+from uql_engine.arrays import Indices
 from uql_engine.catalog import GraphView, Output, Param, Shape, Weight, algorithm
 from uql_engine.catalog.shape import Stats
+from uql_engine.cluster.view import PartitionedView
+from uql_engine.graph.topology import Topology
 
 _STRONG = 2
 _SIZE_STATISTICS = ("community_count", "largest_community_size")
@@ -31,6 +34,11 @@ class _ModularityWeight(Param):
 
     def bind(self, value: Any, given_as: str, view: GraphView) -> Any:
         return Weight(ge=0).apply(value, given_as, view)
+
+
+def _joined_labels(first: Indices, second: Indices) -> Indices:
+    """Given the components of two sets of edges, return those of both: each node joins its two labels."""
+    return weak_components(Topology(len(first), first, second)).take(first)
 
 
 def _shape(params: Any) -> Shape:
@@ -56,6 +64,8 @@ def connected_component(
     topology = graph.topology
     if cc_type == _STRONG and not topology.symmetric:
         labels = lowest_members(strong_components(topology))
+    elif isinstance(graph, PartitionedView):
+        labels = graph.fold_edges(lambda some: weak_components(some.topology), _joined_labels)
     else:
         labels = weak_components(topology)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from uql_engine.algorithms._dijkstra import Network, is_tight
+from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import MISSING, Floats, Indices, Ints, Mask
 from uql_engine.errors import DataError
 from uql_engine.graph.view import GraphView
@@ -31,6 +32,17 @@ def signed_costs(graph: GraphView, network: Network, source: int) -> Floats:
                 f"{graph.describe('node', source)}. A negative edge that is followed both ways is such a cycle."
             )
     return costs
+
+
+def lower_costs(network: Network, costs: Floats, fallen: Indices) -> None:
+    """Pass on the new costs of some distinct nodes until no cost falls. No length may be negative."""
+    count = len(costs)
+    errors = np.full(count, -np.inf)  # without negative cycles, every gain counts, however small
+    parents, queue, queued = np.empty(count, np.uint32), np.empty(count, np.uint32), np.zeros(count, np.bool_)
+    queue[: len(fallen)], queued[fallen], ends = fallen[costs[fallen].argsort()], True, np.array([0, len(fallen)])
+    while ends[0] < ends[1]:
+        current_job().report()
+        _relax_queued.sized(network.size)(network, costs, errors, parents, queue, queued, ends)
 
 
 def cheapest_within(
@@ -74,9 +86,10 @@ def _relax_queued(
         ends[0] += 1
         queued[node] = False
         for arc in range(offsets[node], offsets[node + 1]):
-            other, offer = targets[arc], costs[node] + lengths[arc]
+            other, length = targets[arc], weight_at(lengths, arc)
+            offer = costs[node] + length
             if offer < costs[other]:
-                error = errors[node] + _ROUNDING * (abs(offer) + abs(lengths[arc]))
+                error = errors[node] + _ROUNDING * (abs(offer) + abs(length))
                 if offer + error < costs[other] or other == node:
                     costs[other], errors[other], parents[other] = offer, error, node
                     if not queued[other]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms.paths._costs import AllPaths, Costs, RecordPath, SsspType, checked_network, costs_from
+from uql_engine.algorithms.paths._costs_in_parts import costs_in_parts
 from uql_engine.algorithms.paths._routes import routes
 from uql_engine.catalog import (
     ROW,
@@ -28,6 +29,7 @@ from uql_engine.catalog import (
     Write,
     algorithm,
 )
+from uql_engine.cluster.view import PartitionedView
 from uql_engine.graph.paths import paths
 
 _COSTS = Shape({"totalCost": float})
@@ -61,8 +63,11 @@ def sssp(
     1e-10. A negative cycle that the source reaches is an error; a negative self-loop is one, and so is a negative edge
     that is followed both ways. Tied paths come in batches, as there may be exponentially many.
     """
-    network = checked_network(graph, direction, sssp_type)
-    costs = costs_from(graph, direction, ids)
+    if isinstance(graph, PartitionedView):
+        costs = costs_in_parts(graph, direction, ids)
+    else:
+        network = checked_network(graph, direction, sssp_type)
+        costs = costs_from(graph, direction, ids)
     reached = arrays.indices_of(costs < np.inf)
     cost_rows: Columns = {ROW: reached, "totalCost": costs if len(reached) == len(costs) else costs.take(reached)}
 

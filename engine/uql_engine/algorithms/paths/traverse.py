@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 
 from uql_engine.algorithms._bfs import hop_distances
+from uql_engine.algorithms.paths._costs_in_parts import costs_in_parts
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.catalog import ROW, Columns, Directed, File, GraphView, Node, Output, Param, Ref, Shape, algorithm
+from uql_engine.cluster.view import PartitionedView
 from uql_engine.graph.topology import REVERSE, Direction
 from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_by_load
 
@@ -42,15 +44,27 @@ def traverse(
 
 
 def _breadth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Indices, Indices, Ints]:
-    hops, back = hop_distances(graph, direction, root), graph.adjacency(REVERSE[direction])
-    parents = np.empty(graph.node_count, np.uint32)
-    # Low bytes stay in the cache. They tell the levels apart if those are few, or if neighbours differ by 1 at most.
-    levels = hops.astype(np.uint8) if direction == "both" or (hops + np.uint32(1)).max() < 255 else hops
-    arguments = (back.offsets, back.targets, hops, levels, parents)
-    run_ranges(_lowest_parents, split_by_load(back.offsets, 250_000), *arguments)
+    if isinstance(graph, PartitionedView):
+        hops = np.minimum(costs_in_parts(graph, direction, root), MISSING).astype(np.uint32)
+        parts = graph.map_rows(
+            lambda rows: _parents(rows.offsets_of_all_nodes(), rows.targets, hops, direction)[rows.start : rows.stop],
+            REVERSE[direction],
+        )
+        parents = np.concatenate([*parts])
+    else:
+        hops, back = hop_distances(graph, direction, root), graph.adjacency(REVERSE[direction])
+        parents = _parents(back.offsets, back.targets, hops, direction)
     parents[root] = root
     nodes, level_ends = _by_depth(hops)
     return nodes, parents.take(nodes), np.arange(len(level_ends)).repeat(np.diff(level_ends, prepend=0))
+
+
+def _parents(back_offsets: Indices, back_targets: Indices, hops: Indices, direction: Direction) -> Indices:
+    parents = np.empty(len(hops), np.uint32)
+    # Low bytes stay in the cache. They tell the levels apart if those are few, or if neighbours differ by 1 at most.
+    levels = hops.astype(np.uint8) if direction == "both" or (hops + np.uint32(1)).max() < 255 else hops
+    run_ranges(_lowest_parents, split_by_load(back_offsets, 250_000), back_offsets, back_targets, hops, levels, parents)
+    return parents
 
 
 def _depth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Indices, Indices, Ints]:
