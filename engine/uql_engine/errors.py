@@ -80,7 +80,8 @@ class CancelledError(Error):
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Return ` Did you mean "x"?` for the nearest known name, or nothing."""
     by_folded = {other.lower(): other for other in known}
-    near = difflib.get_close_matches(name.lower(), by_folded, n=1)
+    completions = [other for other in by_folded if len(name) > 2 and other.startswith(name.lower())]
+    near = sorted(completions, key=len) or difflib.get_close_matches(name.lower(), by_folded, n=1)
     near = near or [other for other in by_folded if len(name) > 2 and name.lower() in other]
     return f' Did you mean "{by_folded[near[0]]}"?' if near else ""
 

@@ -21,7 +21,11 @@ _HINTS = {
     "and": 'Write "&&".',
     "or": 'Write "||".',
     "not": 'Write "!".',
-    "*": "To count rows, name an alias, as in count(n).",
+    "*": "Name an alias, as in count(n), or n{*} for all its properties.",
+    "like": 'Write "contains", or "=~" and a regular expression.',
+    "between": "Write x <=> [low, high].",
+    "having": 'Write "with" for the aggregates, and then "where".',
+    "^": "Write pow(x, y).",
     "#": 'A comment starts with "//".',
 }
 

@@ -46,21 +46,6 @@ def uncollected(step: Uncollect, batches: Stream, context: Context) -> Iterator[
             yield batch.take(rows, step.needed).plus(columns)
 
 
-def product(left: Stream, right: Stream, needed: frozenset[str], runs: int | None) -> Iterator[Batch]:
-    others = joined(held(batch.only(needed) for batch in right))
-    if not others.size:
-        return
-    counts = np.array([others.size])
-    if runs is not None:
-        others = others.take(np.argsort(others.indices(RUN), kind="stable").astype(np.uint32))
-        counts = np.bincount(others.indices(RUN), minlength=runs)
-    starts = np.cumsum(counts) - counts
-    for batch in left:
-        run = np.zeros(batch.size, np.uint32) if runs is None else batch.indices(RUN)
-        for rows, members in spans(starts[run], counts[run]):
-            yield batch.take(rows, needed).plus(others.take(members.astype(np.uint32)).columns)
-
-
 def distinct(step: Distinct, batches: Stream, context: Context) -> Iterator[Batch]:
     """Rows wait until they are as many as those already passed on, which keeps the cost linear and `limit` early."""
     seen, waiting = Batch(0, {}), list[Batch]()

@@ -9,11 +9,11 @@ import polars as pl
 
 from uql.executor.chunks import BATCH_ROWS, FIRST_ROWS, Quota, spans
 from uql.executor.context import Context
+from uql.executor.joins import equal_rows
 from uql.planner.filters import ITSELF
 from uql.planner.stages import NO_LIMIT, Anchor, Selector
 from uql.values.batch import ONE_ROW, Batch
-from uql.values.comparison import in_common_type
-from uql.values.kinds import NUMBERS, Mismatch, broadcast, described, kind_of, simplified, variants
+from uql.values.kinds import NUMBERS, Mismatch, broadcast, described, kind_of, variants
 from uql.values.operation import is_whole
 from uql.values.terms import THIS, Term
 from uql_engine import arrays
@@ -79,7 +79,7 @@ def _look_up(anchor: Anchor, kind: Kind, rows: Indices, values: pl.Series, conte
     elif anchor.form == "list" or not len(values):
         return NO_INDICES, NO_INDICES
     elif key == ITSELF:
-        hint = ' To select by _id, write {_id == "..."}.' if given == "text" else ""
+        hint = {"text": ' To select by _id, write {_id == "..."}.', "object": " Give its ._uuid."}.get(given, "")
         raise Mismatch(f"a filter of {kind}s takes {{condition}}, {kind}s or _uuids, not {described(given)}.{hint}")
     else:
         raise Mismatch(f"cannot compare {key} with {described(given)}")
@@ -239,20 +239,7 @@ def _candidates(selector: Selector, batch: Batch, context: Context) -> tuple[Ind
     """Return the elements that pass what reads no row, and the run of them that each row must try."""
     unrelated = Selector(selector.kind, selector.anchor, selector.own)
     pool = context.remembered((selector, "pool"), lambda: all_matches(unrelated, ONE_ROW, context)[1])
-    every = pool, np.zeros(batch.size, np.int64), np.full(batch.size, len(pool))
-    if selector.join is None:
-        return every
-    try:
-        elements = Batch(len(pool), {THIS: elements_column(selector.kind, pool)})
-        ours = simplified(selector.join[0].column(elements, context))
-        theirs = simplified(selector.join[1].column(batch, context))
-        keys = None if ours.dtype.is_nested() or ours.dtype == pl.Null else in_common_type(ours, theirs)
-    except Error:  # the full test says whether it matters
-        return every
-    if keys is None:
-        return every
-    groups = pl.DataFrame({"key": keys[0], "pool": pool}).group_by("key").agg("pool")
-    members, lengths = arrays.flatten(groups["pool"])
-    runs = groups.select("key").with_columns(start=np.cumsum(lengths) - lengths, count=lengths)
-    runs = keys[1].alias("key").to_frame().join(runs, on="key", how="left", maintain_order="left")
-    return members.to_numpy(), runs["start"].fill_null(0).to_numpy(), runs["count"].fill_null(0).to_numpy()
+    elements = Batch(len(pool), {THIS: elements_column(selector.kind, pool)})
+    if selector.join and (found := equal_rows(selector.join[::-1], batch, elements, context)):
+        return pool[found[0]], found[1], found[2]
+    return pool, np.zeros(batch.size, np.int64), np.full(batch.size, len(pool))

@@ -14,6 +14,7 @@ from uql.executor.aggregation import aggregated
 from uql.executor.chunks import held
 from uql.executor.context import Context
 from uql.executor.inserts import insert
+from uql.executor.joins import product
 from uql.executor.relational import Stream
 from uql.executor.search import Searcher
 from uql.executor.updates import delete, update
@@ -97,7 +98,7 @@ def _stream(step: Step, inputs: list[Stream], context: Context, runs: int | None
         case steps.Uncollect():
             return relational.uncollected(step, batches, context)
         case steps.Product():
-            return relational.product(batches, inputs[1], step.needed, runs)
+            return product(step, batches, inputs[1], context)
         case steps.Union():
             return (batch.only(step.needed) for stream in inputs for batch in stream)
         case steps.Distinct():

@@ -177,6 +177,9 @@ class Binder:
         return Apply(node.span, operators.UNARY[node.operator], (operand,))
 
     def _binary(self, node: ast.Binary) -> Term:
+        if node.operator == "<>" and isinstance(node.right, ast.Literal) and node.right.value is not None:
+            written = self.planning.source.quote(node.span)
+            raise self.planning.error(node, f'In {written}: "<>" needs a list of two ends. For inequality, write "!=".')
         bind = self.condition if node.operator == "xor" else self.bind
         return _operator(node.span, node.operator, bind(node.left), bind(node.right))
 

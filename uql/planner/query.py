@@ -14,9 +14,10 @@ from uql.planner.passes import finish
 from uql.planner.patterns import SearchClause
 from uql.planner.returns import plan_return
 from uql.planner.scope import Planning, Scope
-from uql.planner.steps import Block, Compute, Distinct, Filter, Imports, Item, Search, Step, Subquery, Union
+from uql.planner.steps import Block, Compute, Distinct, Filter, Imports, Item, Product, Search, Step, Subquery, Union
 from uql.planner.syntax import unprojected
-from uql.values.terms import UNKNOWN, Holds, Slot
+from uql.values import operators
+from uql.values.terms import UNKNOWN, Apply, Holds, Slot, Term
 from uql_grammar import ast
 
 _SEARCHES: dict[str, Callable[[SearchClause, Chain], None]] = {
@@ -119,11 +120,23 @@ def _plan_where(scope: Scope, clause: ast.Where, parts: list[ast.Node]) -> None:
         step: Search | Filter = Search(clause.span, tuple(search.stages), (), ordered=True)
     elif parts:
         binder = Binder(scope.planning, scope.aliases)
-        step = Filter(clause.span, all_of([binder.bind(part) for part in parts]))
+        tests = [binder.bind(part) for part in parts]
+        for test in tests:
+            _join_on(scope, test)
+        step = Filter(clause.span, all_of(tests))
     else:
         return
     # A condition that reads no alias is about the rows at hand.
     scope.extend(step, also=[scope.current] if scope.current and not scope.streams(step.reads()) else [])
+
+
+def _join_on(scope: Scope, test: Term) -> None:
+    """Where a test equates values of two streams, merge them by those values."""
+    if isinstance(test, Apply) and test.operation is operators.BINARY["=="]:
+        streams = scope.streams(test.slots)
+        keys = {scope.streams(key.slots): key for key in test.arguments}
+        if len(streams) == 2 and keys.keys() == {streams[:1], streams[1:]}:
+            scope.extend(Product(test.span, (keys[streams[:1]], keys[streams[1:]]), inputs=streams))
 
 
 def _import(scope: Scope, side: ast.Side, outer: Mapping[str, Slot]) -> None:

@@ -92,8 +92,12 @@ class Uncollect(Step):
 
 @dataclass(eq=False)
 class Product(Step):
+    """With `keys`, one for each input, a later filter wants them equal, so other pairs may be left out."""
+
+    keys: tuple[Term, Term] | None = None
+
     def describe(self, source: Source) -> str:
-        return "product of two streams"
+        return f"join of two streams on {source.quote(self.span)}" if self.keys else "product of two streams"
 
 
 @dataclass(eq=False)

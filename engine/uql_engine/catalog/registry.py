@@ -13,10 +13,24 @@ from typing import Any
 from uql_engine import algorithms
 from uql_engine.catalog import plugins
 from uql_engine.catalog.declaration import Algorithm
-from uql_engine.errors import ArgumentError, PluginError, unknown_name
+from uql_engine.errors import ArgumentError, PluginError, UnknownNameError, unknown_name
 from uql_engine.runtime import current_job
 
 ENTRY_POINT_GROUP = "uql.algorithms"
+# What other tools call an algorithm, where the nearest spelling among ours would mislead.
+_USUAL_NAMES = {
+    "wcc components weakly_connected_components": '"connected_component"',
+    "scc strongly_connected_components": '"connected_component" with cc_type: 2',
+    "bfs dfs": '"traverse"',
+    "dijkstra bellman_ford": '"sssp" or "shortest_path"',
+    "label_propagation cdlp": '"lpa"',
+    "jaccard cosine": '"similarity"',
+    "triangles": '"triangle_counting"',
+    "lcc": '"clustering_coefficient"',
+    "kcore core_number": '"k_core"',
+    "minimum_spanning_tree": '"mst"',
+    "communities": '"leiden" or "louvain"',
+}
 
 
 class Registry:
@@ -35,6 +49,8 @@ class Registry:
         if key in self.installed:
             return self.installed[key]
         if key not in self._offered:
+            for ours in (ours for theirs, ours in _USUAL_NAMES.items() if key in theirs.split()):
+                raise UnknownNameError(f'There is no algorithm "{name}". Did you mean {ours}?')
             raise unknown_name("algorithm", name, self.names())
         entry = self._offered[key]
         with plugins.contained(f"The plug-in {entry.name} ({entry.value})", PluginError):

@@ -37,6 +37,7 @@ class GraphView:
     weights: Floats | None = None
     arc_weight_memo: Memo = field(default_factory=Memo)
     filtered: bool = False
+    weight_name: str = ""  # for messages
     keeper: Keeper | None = None  # of the projection that this is the whole view of
 
     @classmethod
@@ -123,7 +124,8 @@ class GraphView:
 
         def weigh() -> GraphView:
             topology, edges, weights, memo = build() if self.filtered else self.snapshot.memo((names, lightest), build)
-            return replace(self, topology=topology, chosen_edges=edges, weights=weights, arc_weight_memo=memo)
+            chosen = replace(self, topology=topology, chosen_edges=edges)
+            return replace(chosen, weights=weights, arc_weight_memo=memo, weight_name=" + ".join(names))
 
         return self.keeper.weighed((names, lightest)).view(self.snapshot, weigh) if self.keeper else weigh()
 

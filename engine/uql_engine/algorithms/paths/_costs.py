@@ -33,7 +33,8 @@ def checked_network(graph: GraphView, direction: Direction, sssp_type: str) -> N
     network = network_of(graph, direction)
     if graph.weights is not None and network.shortest < 0 and sssp_type != "spfa":
         edge = graph.describe("edge", int(graph.weights.argmin()))
-        raise DataError(f'The weight of {edge} is negative ({network.shortest:g}), which needs sssp_type: "spfa".')
+        fault = f'The weight "{graph.weight_name}" is negative ({network.shortest:g}) on {edge}'
+        raise DataError(f'{fault}, which needs sssp_type: "spfa".')
     return network
 
 
