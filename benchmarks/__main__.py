@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.graphs import SHAPES
 from uql_engine.runtime.job import available_threads
 
-SUITES = ("matrix", "algorithms", "queries", "loading", "storage", "interfaces", "process", "scaling")
+SUITES = ("matrix", "algorithms", "queries", "loading", "storage", "interfaces", "process", "scaling", "cluster")
 
 
 def main():
