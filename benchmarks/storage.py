@@ -16,7 +16,7 @@ from benchmarks.graphs import generate
 from benchmarks.harness import LARGE, best_time, print_header, print_row, seconds
 from benchmarks.queries import ladybug_connection, tables
 
-CALLS = 200
+CALLS = 3000  # enough to include merges of the recent writes
 INSERT_EDGE = "insert().into(@default).edges([{_from: $a, _to: $b, weight: 1}])"
 ONE_HOP = "n({_id == $a}).re().n(as b) return b._id"
 

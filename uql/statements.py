@@ -13,6 +13,7 @@ import uql_grammar
 from uql.executor.context import Context
 from uql.executor.lookups import Lookup, lookup_for
 from uql.executor.session import Session
+from uql.executor.small_inserts import insert_directly
 from uql.planner import plan_statement
 from uql.planner.scope import Planning
 from uql.planner.steps import Plan
@@ -27,6 +28,7 @@ from uql_grammar import ast
 LONGEST_STATEMENT = 16 * 2**20  # characters
 _LONGEST_KEPT = 10_000
 _MOST_PLANS = 256
+_NO_GRAPH = Graph()
 
 _parse_short = lru_cache(_MOST_PLANS)(uql_grammar.parse)
 
@@ -44,6 +46,10 @@ class Runner:
 
     def run(self, text: str, source: Source, parameters: Mapping[str, Any], job: Job) -> Result:
         session = self._session
+        if (kept := self._plans.get(text)) and kept.plan.writes and _suits(kept.plan, parameters):
+            with job:  # before the graph is read, which would apply the inserts that wait
+                if insert_directly(kept.plan, _with_time(parameters), session):
+                    return Result([], _NO_GRAPH)
         graph = session.graphset.graph
         kept = self._kept(text, parameters, graph)
         if kept and kept.lookup:
@@ -51,11 +57,13 @@ class Runner:
                 items = kept.lookup.answer(graph, parameters)
             if items is not None:
                 return Result(items, graph)
-        parameters = {**parameters, NOW: datetime.now(UTC).replace(tzinfo=None)}
+        parameters = _with_time(parameters)
         try:
             with job:
                 graphset = session.graphset
                 plan = self._plan(text, source, parameters, graphset.graph)
+                if not kept and insert_directly(plan, parameters, session):
+                    return Result([], _NO_GRAPH)
                 with session.write_lock if plan.writes else nullcontext():
                     if plan.writes and session.graphset is not graphset:  # another thread wrote meanwhile
                         graphset = session.graphset
@@ -74,10 +82,7 @@ class Runner:
         kept = self._plans.get(text)
         if kept is None or not all(map(operator.is_, kept.catalog, self._catalog(graph))):
             return None
-        plan = kept.plan
-        if not plan.parameters.keys() <= parameters.keys():
-            return None
-        return None if any(repr(value) != repr(parameters.get(name)) for name, value in plan.fixed.items()) else kept
+        return kept if _suits(kept.plan, parameters) else None
 
     def _catalog(self, graph: Graph) -> tuple[object, ...]:
         return graph.nodes.schemas, graph.edges.schemas, self._session.registry.installed
@@ -92,6 +97,16 @@ class Runner:
                 self._plans.clear()
             self._plans[text] = _Kept(plan, lookup_for(plan), catalog)
         return plan
+
+
+def _suits(plan: Plan, parameters: Mapping[str, Any]) -> bool:
+    return plan.parameters.keys() <= parameters.keys() and all(
+        repr(value) == repr(parameters.get(name)) for name, value in plan.fixed.items()
+    )
+
+
+def _with_time(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {**parameters, NOW: datetime.now(UTC).replace(tzinfo=None)}
 
 
 def parsed(text: str, source: Source) -> ast.Statement:

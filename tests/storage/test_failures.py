@@ -16,6 +16,7 @@ from uql_engine.storage.catalog import Catalog
 
 pytestmark = pytest.mark.usefixtures("small_sizes")
 INSERT = 'insert().into(@default).nodes([{_id: "new", x: 1}])'
+FIRST = INSERT.replace("new", "first")
 CHANGES = {
     "load": lambda db: load_random(db, 200, 200, first=1000),
     "writeback": lambda db: db.execute(WRITE_DEGREES),
@@ -99,15 +100,32 @@ def test_when_undoing_fails_too_the_next_commit_settles_it(db, path, then):
     assert on_disk(path) == (outcome_of(lambda twin: twin.execute(INSERT)) if then == "write" else before)
 
 
-@pytest.mark.parametrize("room", [0, 3000, 9000])
-def test_a_full_disk_under_sqlite(db, path, room):
+@pytest.mark.parametrize("afterwards", [False, True], ids=["write fails", "sync fails"])
+@pytest.mark.parametrize("undoing_fails", [False, True])
+def test_a_failed_entry_of_the_journal_is_undone_and_those_before_it_stay(db, path, afterwards, undoing_fails):
+    load_random(db, 400, 400)
+    db.execute(FIRST)
+    before, failure = contents(db), uql.FileError("The disk failed.")
+    with (
+        failing(Catalog, "append", 0, failure, afterwards=afterwards),
+        failing(Catalog, "commit", 0 if undoing_fails else -1, failure),
+        pytest.raises(uql.FileError),
+    ):
+        db.execute(INSERT)
+    assert contents(db) == before and (undoing_fails or on_disk(path) == before)
+    db.execute(INSERT.replace("new", "last"))
+    assert on_disk(path) == contents(db) and db.nodes()["_id"][400:] == ["first", "last"]
+
+
+@pytest.mark.parametrize(("room", "ending"), [(0, ""), (3000, ""), (0, " as n return n"), (9000, " as n return n")])
+def test_a_full_disk_under_sqlite(db, path, room, ending):
     resource = pytest.importorskip("resource")
     load_random(db, 400, 400)
     before, limits = contents(db), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, ((path / "catalog.sqlite-wal").stat().st_size + room, limits[1]))
     try:
         with pytest.raises(uql.FileError, match="could not be written") as caught:
-            db.execute(INSERT)
+            db.execute(INSERT + ending)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert isinstance(caught.value.__cause__, sqlite3.Error)
@@ -116,7 +134,10 @@ def test_a_full_disk_under_sqlite(db, path, room):
     assert on_disk(path) == contents(db) != before
 
 
-def test_an_interrupt_anywhere_in_a_commit(db, path):
+@pytest.mark.parametrize(
+    ("change", "step", "lines"), [(CHANGES["compaction"], 37, 300), (lambda db: db.execute(FIRST), 3, 20)]
+)
+def test_an_interrupt_anywhere_in_a_commit(db, path, change, step, lines):
     def interrupt():
         raise KeyboardInterrupt
 
@@ -124,14 +145,14 @@ def test_an_interrupt_anywhere_in_a_commit(db, path):
     before, tracer = contents(db), sys.gettrace()
     db.close()
     with uql.connect(copied(path)) as twin:
-        CHANGES["compaction"](twin)
+        change(twin)
         after = contents(twin)
-    for line in itertools.count(1, int(os.environ.get("UQL_INTERRUPT_STEP", "37"))):
+    for line in itertools.count(1, int(os.environ.get("UQL_INTERRUPT_STEP", step))):
         with uql.connect(copied(path)) as twin:
             contents(twin)
             sys.settrace(at_storage_line(line, interrupt))
             try:
-                CHANGES["compaction"](twin)
+                change(twin)
                 break
             except KeyboardInterrupt:
                 pass
@@ -141,7 +162,7 @@ def test_an_interrupt_anywhere_in_a_commit(db, path):
             assert contents(twin) in (before, after)
             twin.execute(INSERT)
             assert on_disk(twin.path) == contents(twin)
-    assert line > 300
+    assert line > lines
 
 
 def test_data_is_synced_before_the_catalogue_names_it_and_removed_only_after(db, path, monkeypatch):

@@ -18,6 +18,10 @@ def _insert(db, number):
     db.execute("insert().into(@default).nodes([{_id: $id, x: $x}])", {"id": f"single {number}", "x": number})
 
 
+def _insert_edge(db, number):
+    db.execute("insert().into(@default).edges([{_from: $id, _to: $id, weight: 0.5}])", {"id": f"single {number - 1}"})
+
+
 def _write_back(db, _):
     db.execute(WRITE_DEGREES)
 
@@ -46,7 +50,7 @@ def _purge(db, number):
     db.execute("delete().nodes({x % 2 == $rest})", {"rest": number // len(STEPS) % 2})
 
 
-STEPS = (_load, _insert, _write_back, _transaction, _delete, _compact, _write_back_later, _purge)
+STEPS = (_load, _insert, _insert_edge, _write_back, _transaction, _delete, _compact, _write_back_later, _purge)
 
 
 def run_step(db, number):

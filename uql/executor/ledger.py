@@ -8,7 +8,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from uql.executor.database import Database
+from uql.executor.state import Backlog, State
 from uql_engine.errors import Error, FileError
+from uql_engine.graph.additions import Addition
 
 if TYPE_CHECKING:
     from uql.executor.persistence import Storage
@@ -18,7 +20,7 @@ class _Draft(NamedTuple):
     """What the thread with an open transaction sees."""
 
     thread: int
-    database: Database
+    state: State
 
 
 class Ledger:
@@ -28,16 +30,24 @@ class Ledger:
         self.storage = storage
         self.read_only = storage is not None and storage.read_only
         self.write_lock = threading.RLock()  # readers need none
-        self.committed = storage.read() if storage else Database()
+        self._committed = State(storage.read() if storage else Database())
         self._draft: _Draft | None = None
         self._closed = False
         self._version = 0
         self._catch_up_lock = threading.Lock()
 
     @property
-    def current(self) -> Database:
+    def state(self) -> State:
         draft = self._draft
-        return draft.database if draft and draft.thread == threading.get_ident() else self.committed
+        return draft.state if draft and draft.thread == threading.get_ident() else self._committed
+
+    @property
+    def current(self) -> Database:
+        return self.state.database
+
+    @property
+    def committed(self) -> Database:
+        return self._committed.database
 
     @property
     def in_transaction(self) -> bool:
@@ -48,7 +58,7 @@ class Ledger:
         """Let a read-only connection see the writer's latest commit."""
         with self._catch_up_lock:
             if self.storage and not self._closed and (version := self.storage.refresh()) != self._version:
-                self.committed = self.storage.read()
+                self._committed = State(self.storage.read())
                 self._version = version
 
     def require_writable(self) -> None:
@@ -61,16 +71,23 @@ class Ledger:
 
     def publish(self, database: Database) -> None:
         """The caller holds the write lock, and has since it read the state that `database` comes from."""
+        self._publish(State(database))
+
+    def add(self, backlog: Backlog, addition: Addition) -> None:
+        """Publish a small insert. The caller holds the write lock, and has since it took `backlog` from `state`."""
+        self._publish(self.state.plus(backlog, addition), (backlog.graphset_id, addition))
+
+    def _publish(self, state: State, added: tuple[int, Addition] | None = None) -> None:
         self.require_writable()
         if self._closed:
             raise Error("The connection is closed.")
         if self._draft:
-            self._draft = self._draft._replace(database=database)
+            self._draft = self._draft._replace(state=state)
             return
         try:
-            if self.storage:
-                self.storage.save(database)
-            self.committed = database
+            if self.storage and not (added and self.storage.save_addition(*added)):
+                self.storage.save(state.database)
+            self._committed = state
         except BaseException:
             self._settle()
             raise
@@ -79,15 +96,15 @@ class Ledger:
     def transaction(self) -> Iterator[None]:
         """An inner transaction commits to the one around it."""
         with self.write_lock:
-            outer, before = self._draft, self.current
+            outer, before = self._draft, self.state
             try:
                 self._draft = _Draft(threading.get_ident(), before)
                 yield
-                after = self.current
+                after = self.state
             finally:
                 self._draft = outer
             if after is not before:
-                self.publish(after)
+                self._publish(after)
 
     def close(self) -> None:
         with self.write_lock, self._catch_up_lock:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +27,42 @@ class Arcs(NamedTuple):
 
 
 @dataclass(frozen=True)
+class RecentEdges:
+    """The edges from the position `first` on."""
+
+    first: int
+    sources: Indices
+    targets: Indices
+    undirected: Mask | None
+
+    @cached_property
+    def nodes(self) -> Indices:
+        return arrays.distinct(np.concatenate((self.sources, self.targets)))
+
+    @cached_property
+    def topology(self) -> Topology:
+        """Its nodes are numbered as they stand in `nodes`."""
+        starts, ends = (arrays.slots_in(self.nodes, side) for side in (self.sources, self.targets))
+        return Topology(len(self.nodes), starts, ends, self.undirected)
+
+    def arcs_at(self, node: int, direction: Direction) -> tuple[Indices, Indices]:
+        """A scan, because the next insert would replace an adjacency before it had paid for itself."""
+        tails, heads = (self.targets, self.sources) if direction == "in" else (self.sources, self.targets)
+        touches = tails == node
+        if direction == "both":
+            touches |= heads == node
+        elif self.undirected is not None:
+            touches |= (heads == node) & self.undirected
+        found = arrays.indices_of(touches)
+        return found + self.first, np.where(tails[found] == node, heads[found], tails[found])
+
+
+@dataclass(frozen=True)
 class Neighbors:
-    """`base` covers the first edge positions. `recent` covers the rest, over the nodes listed in `recent_nodes`."""
+    """`base` covers the first edge positions, and `recent` the rest."""
 
     base: Topology
-    recent: Topology | None
-    recent_nodes: Indices
+    recent: RecentEdges | None
     dead_edges: Mask | None
 
     def degrees(self, nodes: Indices, direction: Direction) -> Ints:
@@ -39,26 +70,31 @@ class Neighbors:
         counts = _lengths(self.base.adjacency(direction), nodes)
         if self.recent is None:
             return counts
-        return counts + _lengths(self.recent.adjacency(direction), arrays.slots_in(self.recent_nodes, nodes))
+        return counts + _lengths(self.recent.topology.adjacency(direction), arrays.slots_in(self.recent.nodes, nodes))
 
     def arcs(self, nodes: Indices, direction: Direction) -> Arcs:
         """List the arcs at each node, in the order of the nodes. A self-loop comes once; MISSING has none."""
         arcs = _listed(self.base.adjacency(direction), nodes)
         if self.recent is not None:
-            added = _listed(self.recent.adjacency(direction), arrays.slots_in(self.recent_nodes, nodes))
+            added = _listed(self.recent.topology.adjacency(direction), arrays.slots_in(self.recent.nodes, nodes))
             if len(added.origins):
-                added = Arcs(added.origins, added.edges + len(self.base.sources), self.recent_nodes[added.nodes])
+                added = Arcs(added.origins, added.edges + self.recent.first, self.recent.nodes[added.nodes])
                 places = arcs.origins.searchsorted(added.origins, side="right")
                 arcs = Arcs(*(np.insert(old, places, new) for old, new in zip(arcs, added, strict=True)))
         return arcs if self.dead_edges is None else arcs.where(~self.dead_edges[arcs.edges])
 
     def arcs_at(self, node: int, direction: Direction) -> tuple[Indices, Indices]:
         """The edges and far nodes of one node's arcs. Where nothing has changed, they are a slice of the adjacency."""
-        if self.recent is not None or self.dead_edges is not None or node >= self.base.node_count:
-            return self.arcs(np.array([node], np.uint32), direction)[1:]
         adjacency = self.base.adjacency(direction)
-        start, stop = adjacency.offsets[node : node + 2].tolist()
-        return adjacency.edges[start:stop], adjacency.targets[start:stop]
+        start, stop = adjacency.offsets[node : node + 2].tolist() if node < self.base.node_count else (0, 0)
+        edges, nodes = adjacency.edges[start:stop], adjacency.targets[start:stop]
+        if self.recent is not None:
+            more_edges, more_nodes = self.recent.arcs_at(node, direction)
+            edges, nodes = np.concatenate((edges, more_edges)), np.concatenate((nodes, more_nodes))
+        if self.dead_edges is None:
+            return edges, nodes
+        live = ~self.dead_edges[edges]
+        return edges[live], nodes[live]
 
 
 def _lengths(adjacency: Adjacency, nodes: Indices) -> Ints:

@@ -15,7 +15,7 @@ from uql_engine.arrays import MISSING, NO_INDICES, Indices, Ints, Mask
 from uql_engine.graph.column import Column, Growable
 from uql_engine.graph.elements import Elements
 from uql_engine.graph.ids import NodeIds
-from uql_engine.graph.neighbors import Neighbors
+from uql_engine.graph.neighbors import Neighbors, RecentEdges
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.topology import Memo, Topology
 
@@ -84,14 +84,11 @@ class Graph:
         base = next(iter(self.search_base), None)
         covered = len(base.sources) if base else 0
         if base is None or not base.memo or self.edges.size - covered > 16 * isqrt(covered):
-            return Neighbors(self.topology, None, NO_INDICES, dead)
+            return Neighbors(self.topology, None, dead)
         if covered == self.edges.size:
-            return Neighbors(base, None, NO_INDICES, dead)
+            return Neighbors(base, None, dead)
         starts, ends = self.sources.values[covered:], self.targets.values[covered:]
-        touched = arrays.distinct(np.concatenate((starts, ends)))
-        starts, ends = arrays.slots_in(touched, starts), arrays.slots_in(touched, ends)
-        recent = Topology(len(touched), starts, ends, self.undirected(slice(covered, None)))
-        return Neighbors(base, recent, touched, dead)
+        return Neighbors(base, RecentEdges(covered, starts, ends, self.undirected(slice(covered, None))), dead)
 
     def with_elements(self, changed: Elements) -> Self:
         """Take a change to schemas or properties. Adding and deleting go through the methods below."""

@@ -25,6 +25,7 @@ _CREATE = f"""
     CREATE TABLE pieces (id INTEGER PRIMARY KEY, header TEXT NOT NULL, length INTEGER NOT NULL,
                          file INTEGER, start INTEGER, data BLOB);
     CREATE TABLE head (next_id INTEGER NOT NULL, digest INTEGER NOT NULL);
+    CREATE TABLE journal (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, checksum INTEGER NOT NULL);
     INSERT INTO head VALUES (1, 1);
     COMMIT;
     PRAGMA journal_mode = WAL;
@@ -87,26 +88,43 @@ class Catalog:
                 old.close()
             return self._version() != self._read_version
 
-    def read(self) -> tuple[list[Row], int]:
-        """Return the rows by ascending id, and the next free id."""
+    def read(self) -> tuple[list[Row], int, list[str]]:
+        """Return the rows by ascending id, the next free id, and the journal."""
         with _translated(self.path, "read"), self._transaction("BEGIN") as connection:
             _check_format(connection, self.path)
             heads = connection.execute("SELECT next_id, digest FROM head").fetchall()
             rows = list(map(Row._make, connection.execute(f"SELECT {', '.join(Row._fields)} FROM pieces ORDER BY id")))
+            journal = connection.execute("SELECT number, entry, checksum FROM journal ORDER BY number").fetchall()
             self._read_version = self._version()
+        entries = [str(entry) for _, entry, _ in journal]
+        is_whole = journal == [_journal_row(*pair) for pair in enumerate(entries)]
         match heads:
-            case [(int(next_id), digest)] if digest == next_id + sum(row.checksum() for row in rows):
-                return rows, next_id
+            case [(int(next_id), digest)] if is_whole and digest == next_id + sum(row.checksum() for row in rows):
+                return rows, next_id, entries
         raise damaged(self.path, "fails its checksum")
 
     def commit(self, removed: Iterable[int], added: Iterable[Row], next_id: int, checksum: int) -> None:
-        """`checksum` is the sum over all the rows that there will be."""
-        if self.path.stat().st_ino != self._inode:  # the commit would go to a file that nobody can open again
-            raise FileError(f'The database "{self.path.parent}" was replaced while it was open.')
+        """`checksum` is the sum over all the rows that there will be. The journal is emptied."""
+        self._check_in_place()
         with _translated(self.path, "written"), self._transaction("BEGIN IMMEDIATE") as connection:
             connection.executemany("DELETE FROM pieces WHERE id = ?", ((piece_id,) for piece_id in removed))
             connection.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?)", added)
             connection.execute("UPDATE head SET next_id = ?, digest = ?", (next_id, next_id + checksum))
+            connection.execute("DELETE FROM journal")
+
+    def append(self, number: int, entry: str) -> None:
+        self._check_in_place()
+        with _translated(self.path, "written"):
+            self._connection.execute("INSERT INTO journal VALUES (?, ?, ?)", _journal_row(number, entry))
+
+    def _check_in_place(self) -> None:
+        """Otherwise a commit would go to a file that nobody can open again."""
+        try:
+            inode = self.path.stat().st_ino
+        except OSError as error:
+            raise FileError(f'The database "{self.path.parent}" could not be written: {error.strerror}.') from error
+        if inode != self._inode:
+            raise FileError(f'The database "{self.path.parent}" was replaced while it was open.')
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
@@ -138,6 +156,10 @@ class Catalog:
 
     def _version(self) -> int:
         return self._connection.execute("PRAGMA data_version").fetchone()[0]
+
+
+def _journal_row(number: int, entry: str) -> tuple[int, str, int]:
+    return number, entry, crc32(entry.encode())
 
 
 def _connect(path: Path, options: str, settings: str = "") -> sqlite3.Connection:

@@ -58,7 +58,7 @@ class DataFile:
         self.number, self.path = number, folder / f"data-{number}.bin"
         self._file = self.path.open("xb+" if create else "rb", buffering=0)
         weakref.finalize(self, self._file.close).atexit = False
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # so that an interrupt as it is released cannot block its own thread
         self.size = os.fstat(self._file.fileno()).st_size
 
     def append(self, data: bytes | memoryview) -> None:

@@ -1,4 +1,7 @@
-"""Keeps a mapping of keys to immutable values on disk. `save` writes what differs, whole or not at all."""
+"""Keeps a mapping of keys to immutable values on disk. `save` writes what differs, whole or not at all.
+
+Between saves, small changes go to a journal as text, which the owner of the store applies to the values.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +25,7 @@ from uql_engine.storage.values import Entry, restored, saved
 
 _MOST_FILES = 64  # each stays open
 _READ_ATTEMPTS = 20
+_LONGEST_JOURNAL = 1000  # whoever opens the database reads all of it
 
 
 class Store:
@@ -32,6 +36,9 @@ class Store:
         self._entries: dict[Key, Entry] = {}
         self._checksums: dict[int, int] = {}  # of the catalogue's rows, by id
         self._unsettled: set[int] = set()  # rows that a commit has begun to change and may not have
+        self.journal: list[str] = []
+        self._may_append = False  # the last commit is known to have succeeded, and there are values
+        self._journal_is_used = False
         self._next_id = self._refreshes = 0
         self._is_behind = False  # a refresh has begun and not ended
         with explained(f'The database "{folder}" could not be opened'), ExitStack() as resources:
@@ -63,7 +70,8 @@ class Store:
         return self._refreshes
 
     def save(self, values: Mapping[Key, Any]) -> None:
-        """After a failure the disk holds these values or the earlier ones, and the next call settles which."""
+        """Also empty the journal. After a failure the disk holds this or the earlier state, until the next call."""
+        self._may_append = False
         with explained(f'The database "{self.folder}" could not be written'):
             writer = PieceWriter(self._catalog.path, self._take_id)
             try:
@@ -71,6 +79,16 @@ class Store:
             finally:
                 if writer.file and not self._unsettled:
                     self._remove_unused_files()
+
+    def append(self, entry: str) -> bool:
+        """Commit an entry of the journal, or return False if a `save` must come first."""
+        if not self._may_append or len(self.journal) >= _LONGEST_JOURNAL:
+            return False
+        self._may_append, self._journal_is_used = False, True
+        self._catalog.append(len(self.journal), entry)
+        self.journal.append(entry)
+        self._may_append = True
+        return True
 
     def _commit(self, values: Mapping[Key, Any], writer: PieceWriter) -> None:
         entries = {key: saved(key, value, self._entries.get(key), writer) for key, value in values.items()}
@@ -89,10 +107,11 @@ class Store:
         rows = [_row(pieces[piece_id]) for piece_id in sorted(self._unsettled) if piece_id in pieces]
         checksums = self._checksums | {row.id: row.checksum() for row in rows}
         checksums = {piece_id: checksums[piece_id] for piece_id in pieces}
-        if self._unsettled:
+        if self._unsettled or self._journal_is_used:
             self._catalog.commit(self._unsettled, rows, self._next_id, sum(checksums.values()))
         self._entries, self._checksums = entries, checksums
-        self._unsettled = set()
+        self._unsettled, self.journal = set(), []
+        self._journal_is_used, self._may_append = False, True
         if frees_space:
             self._remove_unused_files()
 
@@ -105,7 +124,7 @@ class Store:
                     raise
         return None
 
-    def _take_in(self, rows: list[Row], next_id: int) -> None:
+    def _take_in(self, rows: list[Row], next_id: int, journal: list[str]) -> None:
         known, files = _pieces(self._entries.values()), self._files()
         by_key: dict[Key, list[Piece]] = defaultdict(list)
         for row in rows:
@@ -115,7 +134,8 @@ class Store:
             by_key[piece.key].append(piece)
         self._entries = {key: restored(tuple(pieces), self._entries.get(key)) for key, pieces in by_key.items()}
         self._checksums = {} if self.read_only else {row.id: row.checksum() for row in rows}
-        self._next_id = next_id
+        self._next_id, self.journal = next_id, journal
+        self._journal_is_used, self._may_append = bool(journal), bool(rows)
 
     def _place(self, row: Row, files: dict[int, DataFile]) -> Place | bytes:
         if row.file is None or row.start is None:
