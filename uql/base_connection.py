@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from uql.algorithm_calls import Algorithms
+from uql.executor.ledger import Ledger
 from uql.executor.session import Session
 from uql.result import Result
 from uql.statements import Runner
@@ -117,6 +118,23 @@ class BaseConnection:
 
         with self._job():
             back_up(self._session.ledger.committed, resolved(path))
+
+    def open(self, path: FilePath) -> None:
+        """Go on in another stored database, created if there is none, with the same options and plug-ins.
+
+        The present one is closed, after its tasks. If it is in memory, it is gone. A failure changes nothing.
+        """
+        from uql.executor.persistence import Storage
+
+        old, folder = self._session, resolved(path)
+        old.ledger.require_no_transaction("Opening a database")
+        if folder == self.path:
+            return
+        old.tasks.wait()
+        new = Session(old.folder, Ledger(Storage(folder, read_only=self.read_only)))
+        new.registry = old.registry
+        self._open_session, self._runner, self.path = new, Runner(new), folder
+        old.close()
 
     @property
     def _session(self) -> Session:

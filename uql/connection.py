@@ -119,6 +119,10 @@ class Connection(BaseConnection):
             for side in (graph.nodes, graph.edges)
         }
 
+    def projections(self) -> list[str]:
+        """The names of the graphset's projections. Unlike `show().projection()`, this counts nothing."""
+        return list(self._session.graphset.projections)
+
     def aliases(self, text: str) -> dict[str, list[str]]:
         """The aliases that an unfinished statement defines, each with its columns or properties."""
         return aliases_in(text, self._session.graphset.graph, self._session.registry)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -37,7 +38,8 @@ def display_texts(graph: Graph, values: pl.Series, carried: Carried) -> pl.Serie
         return as_texts(graph, values)
     shown = unpack(values, leaf)
     return pl.Series(
-        [each if each is None or type(each) is str else compact_json(each) for each in shown], dtype=pl.String
+        [each if each is None or type(each) is str else json.dumps(each, ensure_ascii=False) for each in shown],
+        dtype=pl.String,
     )
 
 

@@ -19,6 +19,7 @@ _EXAMPLES = """examples:
   uql                            open the shell, or run piped input as a script
   uql follows.csv                load a file, then open the shell
   uql follows.csv report.uql     load a file, run a script and exit
+  uql graph.uqldb                open a stored database (--db also creates one)
   uql --demo --format csv --param k=3 \\
       -c 'algo(degree).params({limit: $k}) as d return d'
 
@@ -49,6 +50,9 @@ def parse_arguments(argv: Sequence[str] | None) -> Arguments:
     """Exit with status 2 if they are wrong."""
     arguments = Arguments()
     _parser().parse_intermixed_args(argv, arguments)
+    first = Path(arguments.files[0] if arguments.files else "").expanduser()
+    if arguments.db is None and first.suffix == ".uqldb":
+        arguments.db = arguments.files.pop(0)
     return arguments
 
 

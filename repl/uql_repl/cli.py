@@ -83,7 +83,7 @@ def _run_inputs(session: Session, arguments: Arguments) -> None:
     if sys.stdin.isatty():
         from uql_repl.shell import Shell
 
-        Shell(session, arguments.db).run()
+        Shell(session).run()
     else:
         session.run_stdin()
 

@@ -23,7 +23,8 @@ Action = Callable[[Session, str], None]
 Completer = Callable[[uql.Connection, str], Offer]
 
 _BARE_WORDS = {"help": "help", "?": "help", "exit": "quit", "quit": "quit"}
-_TOPICS = {"algorithms": "list the algorithms", "statements": "the language by example"}
+_DISCARD = " --discard"
+_TOPICS = {"algorithms": "list the algorithms", "statements": "the language by example", "pictures": "draw a result"}
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,8 @@ def _help(session: Session, topic: str) -> None:
         pages.print_page(console, pages.overview((each.usage, each.purpose) for each in COMMANDS.values()))
     elif topic in ("algorithms", "algo"):
         pages.print_page(console, pages.algorithm_list(session.db))
+    elif topic in ("pictures", "algo_dv"):
+        pages.print_pictures(console)
     elif topic in ("statements", *language.METHODS, *language.KEYWORDS) and topic not in session.db.algorithms():
         pages.print_examples(console, pages.STATEMENTS)
     else:
@@ -156,6 +159,36 @@ def _demo(session: Session, _: str) -> None:
 def _load(session: Session, argument: str) -> None:
     """load a data file"""
     session.load_file(_path(argument))
+
+
+@_command("open", "PATH", _files("/"))
+def _open(session: Session, argument: str) -> None:
+    """open a database on disk, or create one"""
+    db, path = session.db, argument.removesuffix(_DISCARD).rstrip()
+    if db.path is None and path == argument and any(db.execute("show().graph()")["_graph"]["totalNodes"]):
+        raise uql.Error(
+            f"The graph in memory would be lost. \\save PATH keeps it, and \\open {path}{_DISCARD} does not."
+        )
+    verb = "Opened" if Path(_path(path)).exists() else "Created"
+    session.open(_path(path))
+    session.messages.say(f'{verb} "{db.path}": {graph_size(db)}.')
+
+
+@_command("save", "PATH", _files("/"))
+def _save(session: Session, argument: str) -> None:
+    """move the database from memory to disk, or copy a stored one"""
+    db, path = session.db, _path(argument)
+    if db.path == Path(path).resolve():
+        session.messages.say("Every statement is saved there as it runs.")
+        return
+    session.back_up(path)
+    if db.path is not None:
+        session.messages.say(f'Copied to "{path}". You are still in "{db.path}".')
+        return
+    graphset = db.graph_name
+    session.open(path)
+    db.use(graphset)
+    session.messages.say(f'Saved to "{db.path}". From now on, every statement is saved there as it runs.')
 
 
 @_command("run", "FILE", _files(".uql"))

@@ -11,6 +11,7 @@ import uql
 from uql import language
 from uql_repl import suggestions, vocabulary
 from uql_repl.context import Context, Frame, Link, ends_value
+from uql_repl.help import PICTURE_PARAMETERS
 from uql_repl.suggestions import KINDS, Offer, Suggestion, described, matching, named, quoted
 from uql_repl.tokens import NOTHING, Token, last_statement, tokenize
 
@@ -137,8 +138,12 @@ class _Place:
         if self.head in ("load", "export") and objects:
             options = vocabulary.LOAD_OPTIONS if self.head == "load" else vocabulary.FILE_OPTIONS
             return _unused_keys(described(options), objects[0]) if objects[0].key is None else ()
-        if self.method == "algo_dv":
-            return suggestions.algorithms(self.db)
+        if self.head == "algo_dv":
+            return self._in_algo_dv(objects)
+        if self.method == "task":
+            return suggestions.tasks(self.db)
+        if self.method == "projection" and self.head != "create":
+            return quoted(suggestions.projections(self.db))
         if self.method == "direction":
             return described(vocabulary.DIRECTIONS)
         if self.method == "graph" and self.head not in ("create", "load", "export"):
@@ -166,7 +171,18 @@ class _Place:
         unused = (each for each in algorithm.parameters.values() if objects[0].keys.isdisjoint(each.about.names()))
         return _unused_keys((Suggestion(each.name, each.about.doc or each.accepts) for each in unused), objects[0])
 
+    def _in_algo_dv(self, objects: list[Frame]) -> Suggestions:
+        if self.method == "algo_dv":
+            return joined(suggestions.algorithms_run(self.db), suggestions.algorithms(self.db))
+        if self.method == "id":
+            return suggestions.tasks(self.db, self.links[0].argument)
+        if objects and objects[0].key is None:
+            return _unused_keys(described(PICTURE_PARAMETERS), objects[0])
+        return described({"3": "the default", "2": ""}) if objects and objects[0].key == "dimensions" else ()
+
     def _parameter_values(self, algorithm: uql.Algorithm, key: str) -> Iterator[Suggestion]:
+        if key == "projection":
+            yield from quoted(suggestions.projections(self.db))
         for parameter in (each for each in algorithm.parameters.values() if key in (each.name, *each.about.names())):
             for choice in parameter.choices:
                 written = json.dumps(choice)

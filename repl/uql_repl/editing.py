@@ -7,11 +7,12 @@ from prompt_toolkit.filters import is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from uql import language
-from uql_repl.context import Context, ends_value
-from uql_repl.tokens import LONGEST_ANALYSED, last_statement, tokenize
+from uql_repl.context import Context, Frame, ends_value
+from uql_repl.tokens import LONGEST_ANALYSED, Token, last_statement, tokenize
 
 _SEARCHES = frozenset({"find", "n", "ab", "autonet", "khop", "spread", "subgraph", "algo"})
 _WRITES = frozenset({"insert", "upsert", "update", "delete"})
+_PREFIXES = ("explain", "profile", "debug")
 _NEVER_LAST = frozenset({"into", "overwrite"})
 
 
@@ -30,7 +31,7 @@ def is_ready(text: str) -> bool:
     frame = Context(tokens).frame
     if not ends_value(tokens[-1]):
         return False
-    if frame.returns or tokens[0].word in ("explain", "profile", "debug"):
+    if frame.returns or tokens[0].word in _PREFIXES:
         return True
     if not frame.clause and frame.chain and tokens[-1].text == ")":
         names = [link.name for link in frame.chain]
@@ -38,13 +39,27 @@ def is_ready(text: str) -> bool:
             return False
         if names[0] == "algo":  # on its own, it needs no return
             return True
+    return not _only_reads(tokens, frame)
+
+
+def lacks_return(text: str) -> bool:
+    """Tell whether a statement that ran only read, and gave nothing back."""
+    tokens = last_statement(text.rstrip("; \n"))
+    frame = Context(tokens).frame
+    is_lone_algo = frame.heads == {"algo"} and not any(token.word == "as" for token in tokens)
+    return _only_reads(tokens, frame) and not (frame.returns or is_lone_algo or tokens[0].word in _PREFIXES)
+
+
+def _only_reads(tokens: list[Token], frame: Frame) -> bool:
     reads = bool(frame.heads & _SEARCHES or frame.clause)
-    return not reads or any(token.kind == "name" and token.word in _WRITES for token in tokens)
+    return reads and not any(token.kind == "name" and token.word in _WRITES for token in tokens)
 
 
 def _lacks_method(names: list[str]) -> bool:
     if names[0] in ("update", "alter"):
         return "set" not in names
+    if names[0] == "algo_dv":
+        return "id" not in names
     return names[-1] in _NEVER_LAST or (len(names) == 1 and names[0] != "algo" and names[0] in language.METHODS)
 
 

@@ -40,9 +40,25 @@ STATEMENTS = {
     "Find neighbours": 'khop().src({_id == "Ada"}).depth(:2) as n return n{*}',
     "Run an algorithm": "algo(degree).params().stream() as d where d.degree > 2 return d",
     "Keep its result": 'algo(page_rank).params().write({db: {property: "rank"}})',
+    "Draw that task": 'algo_dv(page_rank).params({filename: "ranks.html"}).id(1)',
     "Add a node": 'insert().into(@default).nodes({_id: "Zoe"})',
     "Change it": 'update().nodes({_id == "Zoe"}).set({age: 28})',
     "Save the graph": 'export().graph("network.graphml")',
+}
+
+
+PICTURE_PARAMETERS = {
+    "filename": "the page to write, ending in .html",
+    "dimensions": "3 or 2",
+    "limit": "draw only this many of the largest nodes",
+    "title": "the heading",
+    "seed": "another seed gives another layout",
+    "overwrite": "true may replace a file that was loaded",
+}
+
+_PICTURE_STEPS = {
+    "Run a task; its row gives its id": "algo(louvain).params().write()",
+    "Draw it as a web page that works offline": 'algo_dv(louvain).params({filename: "communities.html"}).id(1)',
 }
 
 
@@ -56,7 +72,7 @@ def overview(commands: Iterable[tuple[str, str]]) -> Iterator[RenderableType]:
     yield _definitions((usage, _prose(purpose)) for usage, purpose in commands)
     yield _heading("Keys")
     yield _definitions((key, _prose(purpose)) for key, purpose in _KEYS.items())
-    yield _prose("\n`\\help statements` shows the language by example, and `\\help algorithms` lists the algorithms.")
+    yield _prose("\nThere is more in `\\help statements`, `\\help algorithms` and `\\help pictures`.")
 
 
 def print_examples(console: Console, examples: dict[str, str]) -> None:
@@ -64,6 +80,12 @@ def print_examples(console: Console, examples: dict[str, str]) -> None:
     for purpose, statement in examples.items():
         console.print(Text(f"// {purpose}", "dim"))
         console.print(_code(statement), soft_wrap=True)
+
+
+def print_pictures(console: Console) -> None:
+    print_examples(console, _PICTURE_STEPS)
+    parameters = _definitions((name, _prose(meaning)) for name, meaning in PICTURE_PARAMETERS.items())
+    print_page(console, [_heading("Parameters"), parameters])
 
 
 def algorithm_list(db: uql.Connection) -> Iterator[RenderableType]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import uql
 from uql_repl.arguments import DEFAULT_MAX_ROWS
 from uql_repl.progress import ProgressDisplay
-from uql_repl.tasks import Tasks
+from uql_repl.tasks import Tasks, is_task_list
 from uql_repl.terminal import Messages, binary_stdout, duration, takes_colour
 
 if TYPE_CHECKING:
@@ -63,6 +63,16 @@ class Session:
     def load_demo(self) -> None:
         self._load(self.db.load_demo)
 
+    def open(self, path: str) -> None:
+        self.tasks.wait()
+        with self._progress.shown():
+            self.db.open(path)
+
+    def back_up(self, path: str) -> None:
+        self.tasks.wait()
+        with self._progress.shown():
+            self.db.backup(path)
+
     def _load(self, load: Callable[[], Any]) -> None:
         with self._progress.shown():
             report = load()
@@ -83,14 +93,15 @@ class Session:
             self.print(result, duration(time.perf_counter() - start) if self.timing else "")
 
     def print(self, result: uql.Result, took: str = "") -> None:
-        if result:
+        has_items = bool(result) and not (self.interactive and self.format == "table" and _is_told(result))
+        if has_items:
             self._print_items(result, took)
             sys.stdout.flush()
         for message in result.messages:
             self.messages.say(message)
         for warning in result.warnings:
             self.messages.warn(warning)
-        footer_has_time = bool(result) and self.format == "table"
+        footer_has_time = has_items and self.format == "table"
         if took and not footer_has_time:
             self.messages.aside(f"Done in {took}.")
         elif self.interactive and not result and not result.messages:
@@ -110,10 +121,17 @@ class Session:
                 with binary_stdout() as file:
                     table.write_csv(file)
             else:
-                self._print_table(table, took if table is tables[-1] else "")
+                self._print_table(
+                    table, took if table is tables[-1] else "", is_tasks="_task" in result and is_task_list(table)
+                )
 
-    def _print_table(self, table: uql.Table, took: str) -> None:
+    def _print_table(self, table: uql.Table, took: str, *, is_tasks: bool) -> None:
         from uql_repl.tables import print_table
 
         advice = r"\rows all shows every row" if self.interactive else "--max-rows all shows every row"
-        print_table(self.console, table, max_rows=self.max_rows, advice=advice, took=took)
+        print_table(self.console, table, max_rows=self.max_rows, advice=advice, took=took, is_tasks=is_tasks)
+
+
+def _is_told(result: uql.Result) -> bool:
+    """Tell whether the result's messages say all that its item does."""
+    return bool(result.messages) and list(result) in (["_load"], ["_picture"])

@@ -21,7 +21,7 @@ import uql
 from uql_repl.arguments import name_and_version
 from uql_repl.commands import complete_command, graph_size, is_command, run_command
 from uql_repl.completion import complete_statement
-from uql_repl.editing import key_bindings, key_hint
+from uql_repl.editing import key_bindings, key_hint, lacks_return
 from uql_repl.highlighting import COLOURS, Highlighter
 from uql_repl.history import open_history
 from uql_repl.session import Session
@@ -44,9 +44,8 @@ _STYLE = COLOURS | {
 
 
 class Shell:
-    def __init__(self, session: Session, path: str | None) -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
-        self._path = path
         self._prompt: PromptSession[str] = PromptSession(
             [("class:prompt", "uql> ")],
             prompt_continuation="...> ",
@@ -79,7 +78,11 @@ class Shell:
 
     def _greet(self) -> None:
         db, console = self._session.db, self._session.console
-        place = visible(self._path) if self._path else "in memory only: the graph is gone when you leave"
+        place = (
+            visible(str(db.path))
+            if db.path
+            else r"in memory only: the graph is gone when you leave, unless you \save it"
+        )
         console.print(Text.assemble((name_and_version(), "bold"), f" · {place}"))
         first = (
             (r"\schema", f" describes the {graph_size(db)}") if db.node_count else (r"\demo", " loads a sample graph")
@@ -95,6 +98,8 @@ class Shell:
                 run_command(self._session, text)
             else:
                 self._session.run_text(text)
+                if len(text) <= LONGEST_ANALYSED and lacks_return(text):
+                    messages.aside("To see what a query finds, end it with return, as in: find().nodes() as n return n")
         except uql.Error as error:
             messages.error(error)
         except KeyboardInterrupt:
@@ -108,6 +113,8 @@ class Shell:
     def _status_bar(self) -> StyleAndTextTuples:
         db, tasks = self._session.db, self._session.tasks
         bar: StyleAndTextTuples = [("bold", f" {visible(db.graph_name)}"), ("", f" · {graph_size(db)}")]
+        if db.path:
+            bar.insert(0, ("", f" {visible(db.path.name)} ·"))
         if tasks.running:
             bar.append(("class:running", f" · running {visible(str(tasks))}"))
         hint = key_hint(self._prompt.default_buffer.text)
@@ -147,4 +154,4 @@ def _invites_menu(document: Document) -> bool:
     before = document.text_before_cursor
     if len(before) > LONGEST_ANALYSED or document.current_char.isalnum():
         return False
-    return before[-1:].isalnum() or before.endswith((*"._@$\\/\"'", "algo(", "({", ": "))
+    return before[-1:].isalnum() or before.endswith((*"._@$\\/\"'", "algo(", "algo_dv(", ".id(", "({", ": "))

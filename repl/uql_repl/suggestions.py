@@ -64,6 +64,22 @@ def graphsets(db: uql.Connection) -> Iterator[Suggestion]:
     return (Suggestion(row["name"], row["description"]) for row in db.execute("show().graph()").to_dict()["_graph"])
 
 
+def projections(db: uql.Connection) -> Iterator[Suggestion]:
+    return (Suggestion(name, "projection") for name in db.projections())
+
+
+def tasks(db: uql.Connection, algorithm: str = "") -> Iterator[Suggestion]:
+    """Yield the ids of the tasks, or of one algorithm's, the latest first."""
+    for task in reversed(db.execute("show().task()").to_dict()["_task"]):
+        if algorithm.lower() in ("", task["name"].lower()):
+            yield Suggestion(str(task["id"]), f"{task['name']}, {task['status']}")
+
+
+def algorithms_run(db: uql.Connection) -> Iterator[Suggestion]:
+    rows = reversed(db.execute("show().task()").to_dict()["_task"])
+    return (named(task["name"], f"task {task['id']}") for task in rows if task["status"] == "done")
+
+
 def schemas(db: uql.Connection, kinds: Iterable[str]) -> Iterator[Suggestion]:
     catalogue = db.schema()
     kinds_by_name: dict[str, list[str]] = {}

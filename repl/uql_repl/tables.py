@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import json
 import math
 import re
 import sys
@@ -10,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -18,13 +20,14 @@ from rich.text import Text
 
 import uql
 from uql_repl.grid import DIM, Cell, Grid
-from uql_repl.terminal import counted, visible
+from uql_repl.terminal import counted, duration, visible
 
 _END_ROWS = 10  # shown at each end of a long result
 _DIGITS = 6
 _MOST_EXACT_DIGITS = 12  # a number with no more digits was probably typed by someone, and is left alone
 _NARROWEST = 16  # text is not wrapped into less than this
 _MOST_LINES = 4  # of a cell, where there are several rows
+_WIDEST_ROW = 160  # a lone row that is wider is turned on its side, even in a pipe
 _RULE_WIDTH = 3  # a column's rule and padding
 _UNLIMITED = 1 << 30
 _HEADING = Style(bold=True, color="cyan")
@@ -65,15 +68,25 @@ def make_console(*, colour: bool) -> Console:
     )
 
 
-def print_table(console: Console, table: uql.Table, *, max_rows: int, advice: str = "", took: str = "") -> None:
+def print_table(
+    console: Console,
+    table: uql.Table,
+    *,
+    max_rows: int,
+    advice: str = "",
+    took: str = "",
+    is_tasks: bool = False,
+) -> None:
     """Print a table and its footer. One of more than `max_rows` rows shows only its ends, and the `advice`."""
     count = len(table)
     shown = count if count <= max_rows else min(max_rows, 2 * _END_ROWS)
     first = count if shown == count else math.ceil(shown / 2)
-    columns = _columns([table] if shown == count else [table.head(first), table.tail(shown - first)])
+    parts = [table] if shown == count else [table.head(first), table.tail(shown - first)]
+    columns = _task_columns(parts) if is_tasks else _columns(parts)
     fitting = _fitting(columns, console.width)
     notes = [counted(count, "row") + (f" ({shown} shown; {advice})" if shown < count else "")]
-    if count == 1 and len(columns) > 1 and _total_width([column.width for column in columns]) > console.width:
+    is_wide = _total_width([column.width for column in columns]) > min(console.width, _WIDEST_ROW)
+    if count == 1 and len(columns) > 1 and is_wide and (not is_tasks or fitting != columns):
         _print_record(console, columns)
     elif columns:
         _print_rows(console, fitting, gap_at=first if shown < count else None)
@@ -105,6 +118,34 @@ def _columns(parts: Sequence[uql.Table]) -> list[Column]:
         cells = _aligned(cells) if name in numeric else [cell and visible(cell) for cell in cells]
         columns.append(Column(visible(name), cells, name in numeric))
     return columns
+
+
+def _task_columns(parts: Sequence[uql.Table]) -> list[Column]:
+    """Say of each task what a person wants to know. CSV and JSON keep the whole row."""
+    tasks = [task for part in parts for task in part]
+
+    def status(task: dict[str, Any]) -> str:
+        return task["status"] + (f" {task['progress']:.0%}" if 0 < (task["progress"] or 0) < 1 else "")
+
+    texts = {
+        "id": [str(task["id"]) for task in tasks],
+        "name": [task["name"] for task in tasks],
+        "params": [_listed(task["params"]) for task in tasks],
+        "status": [status(task) for task in tasks],
+        "start (UTC)": [task["start"][:19] if len(tasks) > 1 else "" for task in tasks],
+        "took": [duration(task["totalTime"]) if task["totalTime"] else "" for task in tasks],
+        "result": [_listed(task["result"]) for task in tasks],
+    }
+    return [Column(name, [*map(visible, cells)], name in ("id", "took")) for name, cells in texts.items() if any(cells)]
+
+
+def _listed(entries: dict[str, Any] | None) -> str:
+    def text(value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        return rounded(repr(value)) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+    return ", ".join(f"{key}: {text(value)}" for key, value in (entries or {}).items())
 
 
 def _aligned(numbers: list[str | None]) -> list[str | None]:

@@ -10,6 +10,7 @@ import uql
 from uql_repl.terminal import Messages
 
 _RUNNING = ("pending", "computing", "writing")
+_TASK_COLUMNS = {"id", "name", "params", "start", "totalTime", "result", "status", "progress"}
 _POLL_SECONDS = 0.05
 TaskRow = dict[str, Any]
 
@@ -29,7 +30,7 @@ class Tasks:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             if failure is not KeyboardInterrupt:
-                self._wait()
+                self.wait()
         finally:
             if self.running:
                 self._db.execute('stop().task("*")')
@@ -39,7 +40,7 @@ class Tasks:
 
     def watch(self, result: uql.Result) -> None:
         """Follow the tasks that a statement's result shows as running."""
-        if "_task" in result and {"id", "name", "status"} <= set(result["_task"].columns):
+        if "_task" in result and is_task_list(result["_task"]):
             self.running |= _running(result["_task"])
 
     def take_ended(self) -> list[TaskRow]:
@@ -63,13 +64,17 @@ class Tasks:
                 for warning in task["result"].get("warnings") or ():
                     self._messages.warn(warning)
 
-    def _wait(self) -> None:
+    def wait(self) -> None:
         self.announce(self.take_ended())
         if self.running:
             self._messages.say(f"Waiting for {self}. Ctrl-C stops the work.")
         while self.running:
             time.sleep(_POLL_SECONDS)
             self.announce(self.take_ended())
+
+
+def is_task_list(table: uql.Table) -> bool:
+    return set(table.columns) >= _TASK_COLUMNS
 
 
 def _running(tasks: Iterable[TaskRow]) -> dict[int, str]:

@@ -129,3 +129,38 @@ def test_history_works_without_a_file(monkeypatch, name):
     history.append_string("return 1")
     assert history.get_strings() == ["return 1"]
     assert list(open_history().load_history_strings()) == []
+
+
+def test_save_moves_to_disk_and_keeps_the_graphset_plug_ins_and_loaded_files_safe(run, db):
+    Path("plugin.py").write_text(PLUGIN)
+    for text in ('create().graph("work")', "\\use work", "\\load follows.csv", "\\install plugin.py"):
+        run(text)
+    assert "From now on" in run("\\save g.uqldb")
+    run('algo(constant).params().write({db: {property: "later"}})')
+    with pytest.raises(uql.Error, match="was read by this connection"):
+        run('export().edges("follows.csv")')
+    assert "still in" in run("\\save copy.uqldb") and "as it runs" in run("\\save g.uqldb")
+    for path in ("g.uqldb", "copy.uqldb"):
+        with uql.connect(path, read_only=True) as stored:
+            assert stored.use("work").nodes()["later"] == [42] * 3
+
+
+def test_open_loses_nothing_unasked(run, db):
+    run("\\load follows.csv")
+    with pytest.raises(uql.Error, match="would be lost"):
+        run("\\open a.uqldb")
+    with pytest.raises(uql.Error, match="not a uql database"):
+        run("\\open follows.csv --discard")
+    assert db.edge_count == 3
+    assert "Created" in run("\\open a.uqldb --discard") and db.edge_count == 0
+    run("\\load follows.csv")
+    run("\\open b.uqldb")
+    uql.connect("a.uqldb").close()  # its lock is free again
+    assert "3 nodes, 3 edges" in run("\\open a.uqldb") == run("\\open a.uqldb")
+
+
+def test_a_task_prints_as_a_short_row(run):
+    run("\\load follows.csv")
+    header, _, row = run("algo(degree).params({limit: 2}).write()").splitlines()[1:4]
+    assert header.replace("│", " ").split() == ["id", "name", "params", "status", "took", "result"]
+    assert "│ degree │ limit: 2 │ done " in row and "total_degree: 6" in row and len(row) < 120

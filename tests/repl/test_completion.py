@@ -144,3 +144,15 @@ def test_nonsense_can_be_completed(db, pieces):
     text = "".join(pieces)
     for end in range(len(text) + 1):
         assert complete_statement(db, text[:end]).length <= end
+
+
+def test_pictures_tasks_and_projections():
+    db = uql.connect()
+    db.execute('create().projection("eu"); algo(degree).write(); algo(lpa).write(); algo(degree).write()')
+    assert names(db, "algo_dv(")[:2] == ["degree", "lpa"]
+    assert names(db, "algo_dv(degree).") == ["params", "id"]
+    assert names(db, "algo_dv(degree).params({limit: 3, di") == ["dimensions"]
+    assert names(db, "algo_dv(degree).params({dimensions: 2}).id(") == ["3", "1"]
+    assert names(db, "clear().task(") == ["3", "2", "1"]
+    for text in ("algo(degree).params({projection: ", "drop().projection("):
+        assert completed(db, text) == [text + '"eu"']

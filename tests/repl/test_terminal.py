@@ -170,3 +170,15 @@ def test_ctrl_c_ends_a_script(start, grid):
     script.send(CTRL_C)
     assert script.exit_status() == 130
     assert "Traceback" not in script.text
+
+
+def test_a_saved_graph_opens_by_its_name_and_a_query_without_return_gets_a_hint(start):
+    first = start("follows.csv")
+    first.run("\\save g.uqldb", "From now on")
+    first.send(CTRL_D)
+    assert first.exit_status() == 0
+    second = start("g.uqldb")
+    assert "memory" not in second.text and "g.uqldb · default · 3 nodes" in second.screen.display[-1]
+    second.run("algo(degree).params().write();", "1 row")
+    assert "To see" not in second.text
+    second.run("find().nodes() as n;", "To see what a query finds")

@@ -10,6 +10,7 @@ from uql.planner.steps import Command
 from uql.values.source import Source
 from uql_engine.errors import ArgumentError
 from uql_engine.formats.writing import OutputFolder
+from uql_engine.runtime import current_job
 
 
 def draw(command: Command, tasks: TaskBook, folder: OutputFolder, source: Source) -> list[dict[str, Any]]:
@@ -32,6 +33,6 @@ def draw(command: Command, tasks: TaskBook, folder: OutputFolder, source: Source
     name = f"{scene.title}_{number}.html" if name is None else name
     page = Page(scene, look)
     page.write(folder, name, overwrite=bool(overwrite))
-    return [
-        {"file": str(folder.target(name, overwrite=True)), "dots": len(page.scene.names), "note": page.note or None}
-    ]
+    path = folder.target(name, overwrite=True)
+    current_job().messages.append(f"Drew {path.as_uri()}\n{page.note}".rstrip())
+    return [{"file": str(path), "dots": len(page.scene.names), "note": page.note or None}]

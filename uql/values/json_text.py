@@ -59,7 +59,7 @@ class _Encoder:
         if all(kind_of(part) in _AS_THEY_ARE for part in columns.values()):
             encoded = struct_of(columns).alias("row").to_frame().lazy().select(pl.col("row").struct.json_encode())
             return encoded.collect(engine="streaming").to_series()  # which uses every core
-        pieces = []
+        pieces: list[pl.Expr] = []
         for name, part in columns.items():
             texts = self.texts(part, name if key is None else key).fill_null("null")
             pieces += [pl.lit(f"{',' if pieces else '{'}{compact_json(name)}:"), pl.lit(texts)]
