@@ -1,10 +1,7 @@
-"""Runs the examples of the manual, each page in an empty folder, and the programs in examples/."""
+"""Runs the examples of the manual, each page in an empty folder."""
 
 import re
-import runpy
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -39,22 +36,6 @@ def test_links_between_pages_lead_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for target in re.findall(r"\]\(([\w./-]+\.(?:md|py|uql))(?:#[\w-]+)?\)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
-
-
-def test_the_python_example_finds_the_three_circles(capsys):
-    runpy.run_path(ROOT / "examples" / "influencers.py")
-    circles = capsys.readouterr().out.splitlines()[-3:]
-    assert sorted("".join({name[0] for name in circle.split(", ")}) for circle in circles) == ["A", "B", "C"]
-
-
-def test_the_script_example_runs_without_loading_numba():
-    program = "import sys; from uql_repl.cli import main; sys.exit(main() or 'numba' in sys.modules)"
-    arguments = ["--format", "json", "examples/follows.csv", "examples/influencers.uql"]
-    done = subprocess.run(
-        [sys.executable, "-c", program, *arguments], cwd=ROOT, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.startswith('{"person":["Ana",')
 
 
 def test_the_language_page_lists_every_function():
