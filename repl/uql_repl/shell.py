@@ -32,7 +32,7 @@ _TASK_POLL_SECONDS = 0.5
 _STYLE = COLOURS | {
     "prompt": "ansicyan bold",
     "prompt-continuation": "ansibrightblack",
-    "bottom-toolbar": "noreverse bg:#303030 #d0d0d0",
+    "bottom-toolbar": "noreverse bg:#444444 #e4e4e4",
     "running": "#ffd75f",
     "completion-menu": "bg:#303030 #e4e4e4",
     "completion-menu.completion.current": "noreverse bg:#005f87 #ffffff bold",
@@ -84,9 +84,7 @@ class Shell:
             else r"in memory only: the graph is gone when you leave, unless you \save it"
         )
         console.print(Text.assemble((name_and_version(), "bold"), f" · {place}"))
-        first = (
-            (r"\schema", f" describes the {graph_size(db)}") if db.node_count else (r"\demo", " loads a sample graph")
-        )
+        first = (r"\schema", " describes the graph") if db.node_count else (r"\demo", " loads a sample graph")
         console.print(Text.assemble((first[0], "cyan"), first[1], ", ", (r"\help", "cyan"), " shows the rest.\n"))
 
     def _run(self, text: str) -> None:

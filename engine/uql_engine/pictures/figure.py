@@ -62,7 +62,7 @@ class _Drawing:
         """In pixels. Area grows with importance, and a crowded picture has smaller dots."""
         count = max(len(self.shares), 1)
         least = np.clip(70 / count**0.4, 3.5, 12)
-        room = np.sqrt(45_000 / max(self.shares.sum(), 1)) * (1.5 if self.scene.points_are == "groups" else 1)
+        room = np.sqrt(24_000 / max(self.shares.sum(), 1)) * (2 if self.scene.points_are == "groups" else 1)
         most = np.clip(room, least, 70 if self.scene.points_are == "groups" else 42)
         return np.sqrt(least**2 + self.shares * (most**2 - least**2))
 

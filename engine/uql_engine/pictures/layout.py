@@ -20,7 +20,7 @@ _FEWEST_ROUNDS, _MOST_ROUNDS = 100, 300
 _POINTS_PER_RANGE = 512
 _GRAVITY = 0.25
 _MOMENTUM = 0.7
-_PULL_BETWEEN_GROUPS = 0.12
+_PULL_WITHIN_GROUPS, _PULL_BETWEEN_GROUPS = 0.6, 0.1
 
 
 def layout(scene: Scene, dimensions: int, seed: int) -> Floats:
@@ -53,7 +53,7 @@ def _springs(scene: Scene) -> sparse.csr_array:
     totals = np.bincount(starts, pulls, count) + np.bincount(ends, pulls, count)
     pulls *= (count / 150) ** 0.25 / np.minimum(totals[starts], totals[ends]) ** 0.8
     if scene.group_name:
-        pulls[scene.groups[starts] != scene.groups[ends]] *= _PULL_BETWEEN_GROUPS
+        pulls *= np.where(scene.groups[starts] == scene.groups[ends], _PULL_WITHIN_GROUPS, _PULL_BETWEEN_GROUPS)
     one_way = sparse.csr_array((pulls, (starts, ends)), shape=(count, count))
     return (one_way + one_way.T).tocsr()
 
