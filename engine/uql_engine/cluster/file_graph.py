@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -43,12 +43,18 @@ class FileGraph:
         self._threads, self._thread_memory = cluster.capacity()
         most_rows = self._thread_memory // _BYTES_PER_PIECE_ROW
         pieces = cluster.call(lambda: files.pieces(stamps, most_rows))
-        census = self._fold(lambda piece: Census.of(files, piece), pieces, Census.followed_by, "reading the nodes")
+        for as_text in (False, True):
+            census = self._fold(partial(Census.of, files, as_text=as_text), pieces, Census.followed_by, "reading nodes")
+            if census is None or not census.mixed:
+                break
         if census is None or not census.edge_count:
             raise DataError(f'There are no edges in "{files.patterns[0]}".')
-        ids = census.ids if census.ids.dtype == pl.String else census.ids.sort()
-        self.nodes, self.edge_count, self._skipped = Graph().with_nodes(DEFAULT, ids), census.edge_count, census.skipped
-        self._numbering = Numbering(files, pieces, ids)
+        self.nodes, self.edge_count, self._skipped = (
+            Graph().with_nodes(DEFAULT, census.ids),
+            census.edge_count,
+            census.skipped,
+        )
+        self._numbering = Numbering(files, pieces, census.ids)
         self._sample = census.sample.with_columns(
             pl.Series(side, self._numbering.nodes(census.sample[side])) for side in ("start", "end")
         )
@@ -64,7 +70,7 @@ class FileGraph:
         files, pieces, _ = self._numbering
         with in_turn(self._lock):
             found = self._extremes.get(weighing) or self._fold(
-                lambda piece: Extremes.of(files, piece, weighing), pieces, Extremes.followed_by, "reading the weights"
+                lambda piece: Extremes.of(files, piece, weighing), pieces, Extremes.followed_by, "reading weights"
             )
             assert found is not None
             self._extremes[weighing] = found

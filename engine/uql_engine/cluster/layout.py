@@ -127,7 +127,7 @@ class Layout:
             crew.finish([place.future])
             self.cluster.keep(crew.spared(place.future))
             self._places[part] = place
-            current_job().report(len(self._places), len(bounds) - 1, "building the partitions")
+            current_job().report(len(self._places), len(bounds) - 1, "building partitions")
 
     def _cuttings(self, crew: Crew, parts: list[int]) -> dict[int, list[Future[Cutting]]]:
         numbering, arrangement, bounds = self.numbering, self.arrangement, self.bounds
@@ -141,7 +141,7 @@ class Layout:
         for cuttings in crew.ahead(map(submitted, range(len(numbering.pieces))), per_thread=2):
             crew.finish(cuttings)
             by_piece.append(cuttings)
-            current_job().report(len(by_piece), len(numbering.pieces), "partitioning the edges")
+            current_job().report(len(by_piece), len(numbering.pieces), "partitioning edges")
         return {part: [cuttings[at] for cuttings in by_piece] for at, part in enumerate(parts)}
 
 

@@ -22,26 +22,33 @@ _SAFE_WEIGHTS = (1e-50, 1e50)  # which no algorithm needs to rescale, as it woul
 
 
 class Census(NamedTuple):
-    """`ids` come in order of first appearance. Each edge of `sample` stands for `edges` of them."""
+    """`ids` are in the order of `number_ends`, unless the census is `mixed`: of pieces with text and pieces without.
+
+    Each edge of `sample` stands for `edges` of them.
+    """
 
     ids: pl.Series
     sample: pl.DataFrame
     edge_count: int
     skipped: int
+    mixed: bool = False
 
     @classmethod
-    def of(cls, files: EdgeFiles, piece: Piece) -> Census:
+    def of(cls, files: EdgeFiles, piece: Piece, *, as_text: bool) -> Census:
         graph, _, skipped = files.load(piece)
         ids, starts, ends = ids_of(graph), graph.sources.values, graph.targets.values
         stride = len(starts) // _SAMPLED_EDGES + 1
         sample = pl.DataFrame({"start": ids.gather(starts[::stride]), "end": ids.gather(ends[::stride])})
-        if ids.dtype != pl.String:  # these were sorted, but the ids of another piece may be text
+        if as_text and ids.dtype != pl.String:
             ids = ids.gather(pl.Series(np.column_stack((starts, ends)).ravel()).unique(maintain_order=True))
+            ids = ids.cast(pl.String)
         return cls(ids, sample.with_columns(edges=pl.lit(stride, pl.Int64)), len(starts), skipped)
 
     def followed_by(self, later: Census) -> Census:
-        dtype = self.ids.dtype if self.ids.dtype == later.ids.dtype else pl.String
-        ids = pl.concat([self.ids.cast(dtype), later.ids.cast(dtype)]).unique(maintain_order=True)
+        if self.mixed or later.mixed or self.ids.dtype != later.ids.dtype:
+            return self._replace(mixed=True)
+        ids = pl.concat([self.ids, later.ids])
+        ids = ids.unique(maintain_order=True) if ids.dtype == pl.String else pl.Series(arrays.distinct(ids.to_numpy()))
         sample = pl.concat([self.sample, later.sample], how="vertical_relaxed")
         return Census(ids, sample, self.edge_count + later.edge_count, self.skipped + later.skipped)
 
