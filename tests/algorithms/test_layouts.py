@@ -1,12 +1,18 @@
 """The paths that only large graphs take, forced on graphs that an oracle can still check."""
 
+import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
 from scipy import sparse
 from scipy.sparse import csgraph
 
+import uql
 from uql_engine.algorithms import _product
 from uql_engine.algorithms._counting import sort_on_threads
+from uql_engine.algorithms.community import leiden
+from uql_engine.algorithms.community._coloring import greedy_colors
+from uql_engine.algorithms.community._tally import links_of
 from uql_engine.algorithms.connectivity._components import lowest_members, strong_components, weak_components
 from uql_engine.graph.topology import Topology
 from uql_engine.runtime import Job
@@ -53,3 +59,22 @@ def test_sorting_on_threads(threads):
     with Job(threads=threads):
         sort_on_threads(keys)
     assert np.array_equal(keys, expected)
+
+
+def test_leiden_ends_with_connected_communities_after_one_descent(monkeypatch):
+    monkeypatch.setattr(leiden, "_MOST_EDGES_FOR_TWO_DESCENTS", 0)
+    for seed in range(20):
+        starts, ends = (np.random.default_rng(seed).random((2, 700)) ** 2 * 400).astype(int)
+        db = uql.connect()
+        db.load_edges(pl.DataFrame({"src": starts, "dst": ends}))
+        graph = nx.MultiGraph(zip(map(str, starts), map(str, ends), strict=True))
+        groups = db.algo.leiden(seed=seed).groups().values()
+        assert all(nx.is_connected(graph.subgraph(group)) for group in groups)
+        expected = nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0))
+        assert nx.community.modularity(graph, groups) > expected - 0.02
+
+
+def test_colours_beyond_the_bits_of_a_word():
+    starts, ends = np.triu_indices(70, 1)
+    links = links_of(Topology(70, starts.astype(np.uint32), ends.astype(np.uint32)).adjacency("both"))
+    assert greedy_colors(links, np.arange(70, dtype=np.uint32)).tolist() == list(range(70))

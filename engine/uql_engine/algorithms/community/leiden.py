@@ -34,7 +34,7 @@ from uql_engine.catalog import GraphView, Output, Param, Seed, Weights, algorith
 from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load
 from uql_engine.runtime.random import generator, random_bits, random_share
 
-_DESCENTS = 2
+_MOST_EDGES_FOR_TWO_DESCENTS = 200_000
 _NEGLIGIBLE = 30.0  # a choice that is e^30 times less likely than the best
 
 
@@ -65,8 +65,9 @@ def leiden(
 
     A level moves nodes as `louvain` does, but then splits each community into well-connected parts. The parts, not
     the communities, become the nodes of the next level, so they can still change sides. When a level changes nothing,
-    the whole is done once more, starting from the communities found. `iterations` counts all levels, and
-    `community_id` is the community's smallest `_uuid`.
+    the whole is done once more, starting from the communities found. Above 200,000 edges only single nodes move that
+    second time, which brings nearly all of its gain, and a community that this cuts apart is split. `iterations`
+    counts the levels, and `community_id` is the community's smallest `_uuid`.
 
     Direction is ignored; self-loops and parallel edges count as in `modularity`. An isolated node stays alone.
     """
@@ -76,8 +77,8 @@ def leiden(
     temperature = theta * first.total / max(linked.edge_count, 1)
     level, places = first, arrays.indices(0, graph.node_count)  # each node's place in the current level
     communities = places
-    levels = descents = 0
-    while descents < _DESCENTS and levels < max_iterations:
+    levels, descents_left = 0, 2 if linked.edge_count <= _MOST_EDGES_FOR_TWO_DESCENTS else 1
+    while descents_left and levels < max_iterations:
         levels += 1
         order = level.shuffled(random)
         moved = level.moved(communities, order, phase1_loop_num, min_modularity_increase)
@@ -89,12 +90,14 @@ def leiden(
         elif label_count(moved) < level.node_count and not np.array_equal(moved, communities):
             communities = moved
         else:
-            descents += 1
+            descents_left -= 1
             level, communities, places = first, parts.take(places), arrays.indices(0, graph.node_count)
-    found, converged = communities.take(places), descents == _DESCENTS
-    if not converged:
-        inside = linked.where_edges(found[linked.sources] == found[linked.targets])
-        found = without_gaps(weak_components(inside.topology))
+    found, converged = communities.take(places), not descents_left
+    polished = converged and linked.edge_count > _MOST_EDGES_FOR_TWO_DESCENTS
+    if polished:
+        found = first.moved(found, first.shuffled(random), phase1_loop_num, min_modularity_increase)
+    if polished or not converged:
+        found = without_gaps(weak_components(linked.topology, within=found))
     return levels_output(graph, found, mode, levels, converged, gamma=gamma, self_loops=self_loops)
 
 

@@ -27,9 +27,12 @@ _LOOK_AHEAD = 8
 _NEXT_ROOT, _NEXT_LABEL = 2, 3  # places in the counters of `_search`
 
 
-def weak_components(topology: Topology) -> Indices:
-    """Label each node with the lowest node of its component."""
+def weak_components(topology: Topology, within: Indices | None = None) -> Indices:
+    """Label each node with the lowest node of its component. With labels `within`, only edges inside one count."""
     sets, starts, ends = DisjointSets(topology.node_count), topology.sources, topology.targets
+    if within is not None:
+        cut, ends = edges_between(within, starts, ends), ends.copy()
+        ends[cut] = starts.take(cut)
     stride = int(len(starts) / (_SAMPLED_EDGES_PER_NODE * topology.node_count + 1))
     sets.join_most(starts, ends, max(stride, 1))
     rest = edges_between(sets.roots(), starts, ends)
