@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import uql
 from tests.formats.support import edges_from, everything, nodes_from, refusal
 from uql_engine import arrays
 from uql_engine.formats.exporting import export, to_frame, to_scipy
@@ -74,6 +75,41 @@ def test_a_varied_graph_comes_back(suffix, edges_first):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_empty_graph_comes_back(suffix):
     assert everything(reloaded(Graph(), suffix)) == []
+
+
+DEFINED = """
+create().node_schema("user", "People & <bots>\\u0007").node_schema("unused").edge_schema("pays", "Nothing yet")
+  .node_property(@user, "age", int32, "In years").node_property(@user, "bio", text)
+  .node_property(@unused, "age", "double[]").edge_property(@pays, "sum", double).node_index(@user.age);
+insert().into(@user).nodes({_id: "A", age: 3}); insert().into(@default).nodes({_id: "B"});
+export().graph("g.graphml")
+"""
+
+
+def test_graphml_keeps_descriptions_indexes_and_what_is_empty():
+    db, copy, listing = uql.connect(), uql.connect(), "show().schema().property().index()"
+    db.execute(DEFINED)
+    copy.load_graph("g.graphml")
+    assert copy.execute(listing).to_dict() == db.execute(listing).to_dict()
+    assert list(nx.read_graphml("g.graphml")) == ["A", "B"]
+
+
+def test_definitions_leave_what_exists_alone():
+    uql.connect().execute(DEFINED)
+    db = uql.connect()
+    db.execute('create().node_schema("user", "Mine").node_property(@user, "age", int64)')
+    db.load_graph("g.graphml")
+    assert db.schema()["node"]["user"] == {"age": "int64", "bio": "text"}
+    assert db.execute("show().node_schema(@user)")["_nodeSchema"][0]["description"] == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("[[", "["), ('"double[]"', '"real"'), ('"unused"', "7"), ("In years", "\\ud800"), ("false", "0")]
+)
+def test_damaged_definitions_are_refused(old, new):
+    uql.connect().execute(DEFINED)
+    Path("g.graphml").write_text(Path("g.graphml").read_text().replace(old, new, 1))
+    assert "damaged" in refusal(load_graph, Graph(), "g.graphml", None, {})
 
 
 text = st.text(st.sampled_from("a1.,;\"' \t\n\r#%=+(<&é"), max_size=5)

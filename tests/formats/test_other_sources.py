@@ -63,6 +63,27 @@ def test_the_habits_of_pandas():
     assert node_rows(load_nodes(Graph(), people, "default", {})[0]) == [("Ann", 30)]
 
 
+@pytest.mark.parametrize(
+    ("source", "options", "rows"),
+    [
+        (pd.DataFrame({"age": [30]}, index=["Ann"]), {}, [("Ann", 30)]),
+        (pd.DataFrame({"score": [0.5, 1.0]}, index=[7, 3]), {}, [("7", 0.5), ("3", 1.0)]),
+        (pd.DataFrame({"code": [4.0], "age": [30]}, index=[9]), {}, [("4", 30)]),
+        (pd.DataFrame({"age": [30], "id": ["Ann"]}, index=["row"]), {}, [("Ann", 30)]),
+        (pd.DataFrame({"age": [30], "who": ["Ann"]}, index=["row"]), {"id": "who"}, [("Ann", 30)]),
+        (pd.Series({"Ann": 2, "Bob": 1}), {}, [("Ann", 2), ("Bob", 1)]),
+        (pd.Series(["Ann", "Bob"]), {}, [("Ann",), ("Bob",)]),
+    ],
+)
+def test_a_pandas_index_holds_the_ids_unless_it_numbers_the_rows(source, options, rows):
+    assert node_rows(load_nodes(Graph(), source, "default", options)[0]) == rows
+
+
+def test_a_series_of_pairs_is_edges():
+    counts = pd.DataFrame({"a": ["A", "A"], "b": ["B", "B"]}).groupby(["a", "b"]).size()
+    assert edge_rows(load(counts)) == edge_rows(load(pd.Series({("A", "B"): 2}))) == [("A", "B", 2)]
+
+
 def test_column_types_that_properties_lack():
     frame = pl.DataFrame(
         {

@@ -84,6 +84,13 @@ def test_an_error_points_at_its_cause_and_the_shell_goes_on(start):
     assert shell.text.count("Error") == 1
 
 
+def test_a_run_that_did_not_converge_warns_each_time(start):
+    shell = start("--demo")
+    for rounds in (1, 2):
+        shell.run(f"algo(page_rank).params({{max_iterations: {rounds}, limit: 1}})", f"max_iterations ({rounds})")
+    assert shell.text.count("Warning: page_rank stopped") == 2
+
+
 def test_ctrl_c_stops_a_long_algorithm_and_keeps_the_data(start, grid):
     shell = start(grid)
     shell.send(SLOW + ENTER)

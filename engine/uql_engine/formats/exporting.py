@@ -13,6 +13,7 @@ import polars as pl
 from uql_engine.errors import ArgumentError
 from uql_engine.formats.cells import Spelling, as_text, infer
 from uql_engine.formats.dates import AmbiguousCellError
+from uql_engine.formats.definitions import definitions_of
 from uql_engine.formats.graphml_writing import write_graphml
 from uql_engine.formats.headings import DIRECTED, FROM, ID, SCHEMA, TO, Heading, parse_heading, typed_heading
 from uql_engine.formats.listing import Listed, Listing, listing_of
@@ -39,7 +40,9 @@ def export(
         if suffix != ".graphml":
             raise ArgumentError(f'A whole graph is written as GraphML, so "{name}" must end in .graphml.')
         nodes, edges = listing_of(graph, "node"), listing_of(graph, "edge")
-        folder.publish([(name, partial(write_graphml, nodes, edges))], overwrite=chosen.overwrite)
+        folder.publish(
+            [(name, partial(write_graphml, nodes, edges, definitions_of(graph)))], overwrite=chosen.overwrite
+        )
         return {"file": name, "nodes": nodes.keys.height, "edges": edges.keys.height}
     if suffix not in _INFERENCE:
         raise ArgumentError(f'The name chooses the format, so "{name}" must end in .csv, .parquet or .jsonl.')

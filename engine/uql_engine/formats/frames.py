@@ -13,6 +13,7 @@ import polars as pl
 from uql_engine import arrays
 from uql_engine.errors import ArgumentError
 from uql_engine.formats.cells import as_text
+from uql_engine.formats.headings import find_id, parse_heading
 from uql_engine.graph.schema import TIME, type_name_of
 from uql_engine.times import in_utc
 
@@ -24,12 +25,13 @@ def library_of(source: object) -> set[str]:
     return {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
 
 
-def frame_of(source: Any) -> tuple[pl.DataFrame, bool]:
-    """Return a Python object's table, and whether its columns have names."""
+def frame_of(source: Any, *, wants_ids: bool = False) -> tuple[pl.DataFrame, bool]:
+    """Return a Python object's table, and whether its columns have names. `wants_ids` lets an index supply them."""
     try:
         if isinstance(source, pl.DataFrame | pl.LazyFrame):
             return source.lazy().collect(), True
-        if "pandas" in library_of(source) and hasattr(source, "columns"):
+        if "pandas" in library_of(source) and hasattr(source, "reset_index"):
+            source = _with_index_columns(source, wants_ids=wants_ids)
             return _from_pandas(source), not all(isinstance(name, int) for name in source.columns)
         if hasattr(source, "to_polars"):
             return source.to_polars(), True
@@ -86,9 +88,20 @@ def _text_of(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
+def _with_index_columns(source: Any, *, wants_ids: bool) -> Any:
+    """Turn a pandas frame's or series' index into columns, unless it only numbers the rows."""
+    is_series, index = source.ndim == 1, source.index
+    frame = source.to_frame("value" if source.name is None else source.name) if is_series else source
+    if any(name is not None and name not in frame.columns for name in index.names) or (is_series and index.nlevels > 1):
+        return frame.reset_index()
+    if wants_ids and index.names == [None] and find_id([parse_heading(str(name)) for name in frame.columns]) is None:
+        first = frame.iloc[:, :1].select_dtypes("float")
+        if index.inferred_type == "string" or (first % 1 > 0).any(axis=None):
+            return frame.reset_index(names="id")
+    return frame
+
+
 def _from_pandas(frame: Any) -> pl.DataFrame:
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index()
     columns = []
     for name, column in frame.items():
         try:

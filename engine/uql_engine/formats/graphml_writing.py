@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from html import escape
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +12,7 @@ from uql_engine.errors import DataError
 from uql_engine.formats.cells import as_text
 from uql_engine.formats.headings import DIRECTED, FROM, ID, SCHEMA, TO, TYPE_WORDS, UUID, typed_heading
 from uql_engine.formats.listing import Listed, Listing
-from uql_engine.formats.readers.graphml import TYPE_NOTE
+from uql_engine.formats.readers.graphml import DEFINITIONS_NOTE, TYPE_NOTE
 from uql_engine.formats.report import shown
 from uql_engine.graph.schema import Kind
 from uql_engine.runtime import current_job
@@ -28,10 +29,11 @@ _NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 _BATCH_ROWS = 100_000
 
 
-def write_graphml(nodes: Listing, edges: Listing, path: Path) -> None:
+def write_graphml(nodes: Listing, edges: Listing, definitions: str, path: Path) -> None:
     undirected = DIRECTED in edges.keys.columns and not edges.keys[DIRECTED].any()
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
+        file.write(f"  <desc>{DEFINITIONS_NOTE}{escape(definitions, quote=False)}</desc>\n")
         file.writelines((*_declarations("node", nodes), *_declarations("edge", edges)))
         file.write(f'  <graph edgedefault="{"undirected" if undirected else "directed"}">\n')
         file.writelines(_elements("node", nodes, {"id": ID}))

@@ -13,6 +13,7 @@ from typing import Any
 
 from uql_engine.errors import ArgumentError
 from uql_engine.formats.building import add_edges, add_nodes, add_placeholders
+from uql_engine.formats.definitions import with_definitions
 from uql_engine.formats.headings import ID
 from uql_engine.formats.options import LoadOptions, checked
 from uql_engine.formats.readers import read_source
@@ -102,4 +103,8 @@ def _add_network(
         graph = add_nodes(graph, nodes, DEFAULT, report)
     elif options.create_nodes:  # bare ids say no more of a node than an edge does
         graph, _ = add_placeholders(graph, nodes.keys[ID].unique(maintain_order=True), report)
-    return add_edges(graph, edges, schema, network.directed, options, report)
+    graph = add_edges(graph, edges, schema, network.directed, options, report)
+    keeps_schemas = schema == DEFAULT and options.label is None and not options.ignore
+    if network.definitions is None or not keeps_schemas:
+        return graph
+    return with_definitions(graph, network.definitions, network.nodes.origin)

@@ -38,3 +38,4 @@ class Network(NamedTuple):
     nodes: Table
     edges: Table
     directed: bool
+    definitions: str | None = None  # as `definitions_of` writes them

@@ -48,7 +48,7 @@ def _read_object(source: Any, origin: str, reading: Reading) -> Table | Network:
         return read_networkx(source, origin)
     if "scipy" in library_of(source) and hasattr(source, "tocsr"):
         return read_sparse(source, origin, reading)
-    frame, named = frame_of(source)
+    frame, named = frame_of(source, wants_ids=reading.kind == "node" and reading.options.id is None)
     table = Table.of(origin, frame)
     return table if named else replace(table, names=None)
 

@@ -18,6 +18,7 @@ from uql_engine.formats.table import Network
 from uql_engine.graph.schema import Kind
 
 TYPE_NOTE = "uql:"  # a key's `desc` of `uql:datetime` gives a type that GraphML has no word for
+DEFINITIONS_NOTE = "uql-schemas:"  # starts the `desc` of a file that we wrote
 _LABEL_KEYS = ("labelV", "labelE")  # as TinkerPop names them
 
 Attributes = dict[str, str]
@@ -122,6 +123,7 @@ class _GraphmlReader(_XmlReader):
     root = "graphml"
     _data_key = ""
     _in_key = False
+    definitions: str | None = None
 
     def started(self, tag: str, attributes: Attributes) -> None:
         if tag == "data":
@@ -144,6 +146,8 @@ class _GraphmlReader(_XmlReader):
             self._in_key = False
         elif tag == "desc" and self._in_key and text.startswith(TYPE_NOTE):
             self.key.type = parse_heading(text).type or self.key.type
+        elif tag == "desc" and self.directed is None and text.startswith(DEFINITIONS_NOTE):
+            self.definitions = text.removeprefix(DEFINITIONS_NOTE)
 
 
 class _GexfReader(_XmlReader):
@@ -170,7 +174,8 @@ class _GexfReader(_XmlReader):
 
 
 def read_graphml(path: Path, reading: Reading) -> Network:
-    return _GraphmlReader(path, reading).read()
+    reader = _GraphmlReader(path, reading)
+    return reader.read()._replace(definitions=reader.definitions)
 
 
 def read_gexf(path: Path, reading: Reading) -> Network:
