@@ -23,5 +23,6 @@ def local_cluster(worker_count, memory_limit=0):
         SpecCluster(workers, scheduler, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        client.wait_for_workers(worker_count)
+        if worker_count:
+            client.wait_for_workers(worker_count)
         yield client

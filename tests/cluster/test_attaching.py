@@ -9,6 +9,7 @@ import pytest
 from distributed import Client, versions
 
 import uql
+from benchmarks.local_cluster import local_cluster
 from tests.cluster.support import last_row, random_edges, started
 from uql_engine.cluster import attaching, crew
 from uql_engine.runtime import Job, spread_ranges
@@ -90,6 +91,13 @@ def test_a_given_client_stays_open_and_a_closed_one_fails_the_task(client, tmp_p
         row = last_row(db, started(db, TASK))
     assert row["status"] == "failed" and "closed or lost" in row["result"]["error"]
     assert not (tmp_path / "c.csv").exists()
+
+
+def test_a_cluster_without_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr(crew, "PATIENCE_SECONDS", 0.1)
+    with local_cluster(0) as empty, uql.connect(cluster=empty.cluster, output_dir=tmp_path) as db:
+        db.load_edges(random_edges(30, 60))
+        assert "has no workers" in last_row(db, started(db, TASK))["result"]["error"]
 
 
 def test_a_failure_on_a_worker_is_named(db):

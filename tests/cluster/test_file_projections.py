@@ -111,12 +111,32 @@ def test_a_task_writes_files_and_survives_a_killed_worker(web, client, tmp_path)
     web.execute(statement % ("", "here.csv"))
     web.algo.page_rank(projection="web", loop_num=1)
     before, number = set(client.nthreads()), started(web, statement % (', projection: "web"', "there.csv"))
-    until(lambda: sum(group.states["forgotten"] for group in client.cluster.scheduler.task_groups.values()) > 0)
+    until(lambda: task_row(web, number)["progress"])
     kill_a_worker(client)
     assert task_row(web, number)["status"] == "computing"
     assert last_row(web, number)["result"] == {"iterations": 25, "converged": False, "files": ["there.csv"]}
     assert before - set(client.nthreads())
     assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
+
+
+def test_a_worker_is_killed_while_the_edges_are_partitioned(web, client):
+    before, killed = set(client.nthreads()), []
+
+    def kill_once(progress):
+        if progress.stage == "building partitions" and not killed:
+            killed.append(kill_a_worker(client))
+
+    web.on_progress = kill_once
+    assert_agrees(web, "degree", {"weight": "weight"})
+    assert killed and before - set(client.nthreads())
+
+
+def test_stopping_leaves_the_projection_usable(web):
+    number = started(web, 'algo(page_rank).params({projection: "web", loop_num: 100000}).write()')
+    until(lambda: task_row(web, number)["progress"])
+    web.execute(f"stop().task({number})")
+    assert last_row(web, number)["status"] == "stopped"
+    assert_agrees(web, "page_rank", {"loop_num": 2})
 
 
 def test_partitions_are_shared_out_kept_and_dropped(web, client):

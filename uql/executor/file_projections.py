@@ -46,10 +46,10 @@ def file_facts(projection: Projection) -> dict[str, Any]:
     """The totals are those of the latest run: listing a projection must not read its files."""
     source, whole = json.loads(projection.files), projection.file_keeper.latest
     return {
+        "parameters": source["options"] or None,
+        "files": source["files"],
         "totalNodes": whole.nodes.nodes.size if whole else None,
         "totalEdges": whole.edge_count if whole else None,
-        "files": source["files"],
-        "options": source["options"] or None,
     }
 
 

@@ -105,6 +105,7 @@ def _row(graphset: Graphset, name: str) -> dict[str, Any]:
         "node_filter": projection.node_filter or None,
         "edge_filter": projection.edge_filter or None,
         "parameters": _parameters(projection) or None,
+        "files": None,
     }
     if projection.files:
         return row | file_facts(projection)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 from distributed import Client, Future
+from distributed.utils import silence_logging_cmgr
 from distributed.versions import VersionMismatchWarning
 
 from uql_engine.cluster import tasks
@@ -60,7 +62,8 @@ class Cluster:
         for future in list(self._kept):
             future.release()
         if self._owns_client:
-            self._client.close()
+            with silence_logging_cmgr(logging.CRITICAL):  # Dask logs a traceback if it was trying to reconnect
+                self._client.close()
 
     def keep(self, future: Future[Any]) -> None:
         """Leave a result on its worker while something refers to it, and at most until the connection is closed."""

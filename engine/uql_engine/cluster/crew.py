@@ -84,6 +84,7 @@ class Crew:
         self.workers = {
             address: Worker(about["nthreads"], about["memory_limit"] or 0) for address, about in sorted(listed.items())
         }
+        self._checked.intersection_update(listed)  # a worker may come back at its address with other software
         if new := sorted(self.workers.keys() - self._checked):
             self._check_software(new)
         return bool(self.workers)
