@@ -18,7 +18,16 @@ from uql_engine.graph.paths import PATH_NODES
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.view import GraphView
 from uql_engine.pictures.extracts import Links, link_scene, node_scene
-from uql_engine.pictures.results import NOTHING_TO_DRAW, Sketch, described, joined, names_groups, ring_of, steps_of
+from uql_engine.pictures.results import (
+    NOTHING_TO_DRAW,
+    Sketch,
+    described,
+    joined,
+    names_groups,
+    ring_of,
+    steps_of,
+    view_at_hand,
+)
 from uql_engine.pictures.scene import Scene
 
 _NODE_NAMES = ("_id", "_from", "_to", "node1_id", "node2_id", "node3_id")
@@ -31,7 +40,7 @@ def scene_of(items: Sequence[Returned], graph: Graph, size: str | None, color: s
     if items[0].name == "_task":
         raise ArgumentError("This is a task's row. algo_dv(name).id(task) draws the task's result.")
     run = items[0].run if len(items) == 1 else None
-    view = run.view if run and run.view.snapshot is graph else GraphView.of(graph)
+    view = view_at_hand(run) if run else GraphView.of(graph)
     rows = _Rows(items, view, size, color)
     if run is None:
         scene = rows.link_scene(None) or rows.node_scene(rows.first_value_column())

@@ -46,7 +46,7 @@ def shell():
         terminal.wait_for_prompt()
         terminal.run(f'load().into(@follow).edges("{DATA}")', "Done")
         terminal.run('algo(page_rank).params({order: "desc", limit: 3}) as r return r', "3 rows")
-        terminal.run('n({_id == "Ada"}).re()[3].n() as p return p limit 2', "2 rows")
+        terminal.run('n({_id == "Ada"}).re()[3].n().no_circle() as p return p limit 2', "2 rows")
         terminal.send("algo(louvain).params({")
         terminal.wait_for("resolution")
         cells = "".join(_cell(terminal.screen.buffer[y][x]) for y in range(LINES) for x in range(COLUMNS))

@@ -155,10 +155,10 @@ def _definitions(rows: Iterable[tuple[str, Text]]) -> RenderableType:
 
 def _prose(text: str) -> Text:
     """Colour what stands between backquotes."""
-    parts = visible(text, keep="\n").split("`")
+    parts = visible(text, lines=True).split("`")
     return Text.assemble(*((part, "cyan" if position % 2 else "") for position, part in enumerate(parts)))
 
 
 def _code(statement: str) -> Text:
     styles = {kind: colour.replace("ansibright", "bright_").replace("ansi", "") for kind, colour in COLOURS.items()}
-    return Text.assemble(*((text, styles.get(kind, "")) for kind, text in spans(visible(statement, keep="\n"))))
+    return Text.assemble(*((text, styles.get(kind, "")) for kind, text in spans(visible(statement, lines=True))))

@@ -16,19 +16,19 @@ if TYPE_CHECKING:
 CLEAR_LINE = "\r\x1b[K"
 
 # Control characters, line separators, and the marks that reorder text.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_UNSAFE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
+_UNSAFE_IN_LINES, _UNSAFE_IN_A_LINE = re.compile(f"[{_UNSAFE}]"), re.compile(f"[\n{_UNSAFE}]")
 _SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 _DIM, _RED, _YELLOW = "2", "31", "33"
 
 
-def visible(text: str, keep: str = "") -> str:
-    """Spell control characters, except those in `keep`, as the escapes that UQL and JSON share."""
+def visible(text: str, *, lines: bool = False) -> str:
+    """Spell control characters as the escapes that UQL and JSON share. With `lines`, line breaks stay."""
 
     def spelt(match: re.Match[str]) -> str:
-        letter = match[0]
-        return letter if letter in keep else _SHORT_ESCAPES.get(letter, f"\\u{ord(letter):04x}")
+        return _SHORT_ESCAPES.get(match[0], f"\\u{ord(match[0]):04x}")
 
-    return _UNSAFE.sub(spelt, text)
+    return (_UNSAFE_IN_LINES if lines else _UNSAFE_IN_A_LINE).sub(spelt, text)
 
 
 def counted(count: int, noun: str) -> str:
@@ -59,7 +59,7 @@ def binary_stdout() -> Iterator[BinaryIO]:
     held.seek(0)
     with io.TextIOWrapper(held, "utf-8", "replace", newline="") as text:
         while piece := text.read(1 << 14):  # in pieces, so that Ctrl-C is heard
-            sys.stdout.write(visible(piece, keep="\n"))
+            sys.stdout.write(visible(piece, lines=True))
 
 
 def say_interrupted() -> None:
@@ -87,5 +87,5 @@ class Messages:
         self._print(str(error) if error.file and error.line else f"Error: {error}", _RED)
 
     def _print(self, text: str, style: str = "") -> None:
-        text = visible(text, keep="\n")
+        text = visible(text, lines=True)
         print(f"\x1b[{style}m{text}\x1b[0m" if style and self.colour else text, file=sys.stderr, flush=True)

@@ -113,7 +113,7 @@ def test_a_table_is_never_wider_than_the_terminal(db, texts, width, rows):
     values = {f"v{number}": text for number, text in enumerate(texts)}
     text = drawn(db, f"uncollect {items} return {names} limit {rows}", values, width=width)
     assert max(map(cell_len, text.split("\n"))) <= width
-    assert visible(text, keep="\n") == text
+    assert visible(text, lines=True) == text
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from uql_engine import arrays
 from uql_engine.arrays import Indices
 from uql_engine.catalog.run import Run
 from uql_engine.catalog.shape import ROW, Ref, Shape
+from uql_engine.cluster.view import PartitionedView
 from uql_engine.errors import CancelledError, Error
 from uql_engine.graph.paths import PATH_NODES
 from uql_engine.graph.view import GraphView
@@ -52,7 +53,7 @@ class Sketch:
     def scene(self) -> Scene | None:
         if not self.is_drawable:
             return None
-        view, shape, rows = self._run.view, self._shape, self._run.kept_rows()
+        view, shape, rows = view_at_hand(self._run), self._shape, self._run.kept_rows()
         values = rows[shape.main_column] if shape.main_column else None
         if self.shows_nodes and values is not None:
             if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
@@ -68,6 +69,11 @@ class Sketch:
         return described(scene, view, self._run)
 
 
+def view_at_hand(run: Run) -> GraphView:
+    """Of a graph whose edges are on a cluster, only the nodes are."""
+    return GraphView.of(run.view.snapshot) if isinstance(run.view, PartitionedView) else run.view
+
+
 def names_groups(values: pl.Series) -> bool:
     return not values.dtype.is_numeric() or values.name.rsplit(".")[-1] in _GROUP_COLUMNS
 
@@ -76,6 +82,8 @@ def described(scene: Scene, view: GraphView, run: Run | None) -> Scene:
     facts = [f"{view.node_count:,} nodes", f"{view.edge_count:,} edges"]
     if run is None:
         return replace(scene, facts=facts)
+    if isinstance(run.view, PartitionedView):
+        facts[1] = "its edges are in files, and are not drawn"
     if run.weight:
         facts.append(f"weighted by {run.weight}")
     numbers = [(name, value) for name, value in run.stats.items() if type(value) in (int, float)]
