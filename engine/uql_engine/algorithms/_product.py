@@ -15,6 +15,7 @@ import numpy as np
 
 from uql_engine.arrays import NO_INDICES, Floats, Indices
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_by_load, split_evenly
+from uql_engine.runtime.gathering import gathered
 from uql_engine.runtime.ranges import Bounds
 
 CACHED_COLUMNS = 2_500_000
@@ -51,9 +52,7 @@ class Product:
 
     def __call__(self, vector: Floats) -> Floats:
         product, streamed = np.empty(len(self.rows)), len(self.copied) > 0
-        if streamed:
-            whole, vector = vector, np.empty(len(self.copied))
-            run_ranges(_copy_out, split_evenly(len(vector), 4 * _RANGE_LOAD), self.copied, whole, vector)
+        vector = gathered(vector, self.copied) if streamed else vector
         work = _FEWEST_PRODUCTS * (len(self.rows) + len(self.places))
         entries = (self.rows, self.offsets, self.places, self.weights)
         run_ranges(_multiply, self.bounds, *entries, streamed, vector, product, work=work)
@@ -101,12 +100,6 @@ def _multiply(
         if streamed and offsets[row] < offsets[row + 1]:
             prefetch(vector, places[offsets[row]] + 64)
         product[rows[row]] = row_product(row, offsets, places, weights, vector)
-
-
-@kernel
-def _copy_out(start: int, stop: int, columns: Indices, vector: Floats, copies: Floats) -> None:
-    for place in range(np.uint64(start), np.uint64(stop)):
-        copies[place] = vector[columns[place]]
 
 
 @kernel

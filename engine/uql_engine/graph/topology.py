@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
-from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_by_load, split_evenly
+from uql_engine.runtime import current_job, inline_kernel, kernel, prefetch, run_ranges, split_by_load, split_evenly
 
 T = TypeVar("T")
 Direction = Literal["in", "out", "both"]
@@ -74,16 +74,12 @@ class Adjacency:
     def _sort_arcs(self, *, store_edges: bool) -> tuple[Indices, Indices]:
         """A counting sort with one slice of the edges per thread. It is stable, so the slicing does not show."""
         edge_count = len(self._arcs.tails)
-        slices = max(1, min(current_job().threads, 8, edge_count // _FEWEST_EDGES_PER_THREAD))
+        slices = _slice_count(edge_count)
         size = max(1, -(-edge_count // slices))
         bounds = split_evenly(edge_count, size)
         cursors = np.zeros((slices, self._node_count), np.uint32)
         run_ranges(_count_arcs, bounds, size, *self._arcs, cursors, work=edge_count)
-        offsets = np.zeros(self._node_count + 1, np.uint32)
-        np.cumsum(cursors.sum(axis=0, dtype=np.uint32), out=offsets[1:])
-        next_free = offsets[:-1]
-        for counts in cursors:
-            counts[:], next_free = next_free, next_free + counts
+        offsets = _counts_to_cursors(cursors)
         stored = np.empty(offsets[-1], np.uint32)
         run_ranges(_place_arcs, bounds, size, *self._arcs, cursors, store_edges, stored, work=edge_count)
         return offsets, stored
@@ -134,17 +130,33 @@ class Topology:
         return self.memo(("simple", direction), lambda: _simplify(self.adjacency(REVERSE[direction])))
 
 
+def _slice_count(edge_count: int) -> int:
+    return max(1, min(current_job().threads, 8, edge_count // _FEWEST_EDGES_PER_THREAD))
+
+
+def _counts_to_cursors(by_slice: Array) -> Indices:
+    """Replace each slice's count for a node by the place of its first arc there, and return the offsets."""
+    offsets = np.zeros(by_slice.shape[1] + 1, np.uint32)
+    np.cumsum(by_slice.sum(axis=0, dtype=np.uint32), out=offsets[1:])
+    next_free = offsets[:-1]
+    for counts in by_slice:
+        counts[:], next_free = next_free, next_free + counts
+    return offsets
+
+
 def _simplify(reverse: Adjacency) -> SimpleAdjacency:
     """Transposing the reverse lists in node order sorts each list, which puts parallel arcs side by side."""
-    bounds, node_count = split_by_load(reverse.offsets, 4_000_000), len(reverse.offsets) - 1
-    offsets = np.zeros(node_count + 1, np.uint32)
-    last_seen = np.full(node_count, MISSING, np.uint32)
-    run_ranges(_count_distinct, bounds, reverse.offsets, reverse.targets, last_seen, offsets[1:], serial=True)
-    np.cumsum(offsets, out=offsets)
+    lists, arc_count = (reverse.offsets, reverse.targets), len(reverse.targets)
+    bounds = split_by_load(reverse.offsets, arc_count // _slice_count(arc_count) + 1)
+    starts = np.array(bounds[:-1], np.int64)
+    # For each slice and node: a cursor, and beside it in the cache the last node that led there.
+    states = np.full((max(len(starts), 1), len(reverse.offsets) - 1, 2), MISSING, np.uint32)
+    states[:, :, 0] = 0
+    run_ranges(_count_distinct, bounds, starts, *lists, states, work=arc_count)
+    offsets = _counts_to_cursors(states[:, :, 0])
+    states[:, :, 1] = MISSING
     simple = SimpleAdjacency(offsets, np.empty(offsets[-1], np.uint32), np.ones(offsets[-1], np.uint32))
-    last_seen.fill(MISSING)
-    cursors = offsets[:-1].copy()
-    run_ranges(_place_distinct, bounds, reverse.offsets, reverse.targets, last_seen, cursors, *simple[1:], serial=True)
+    run_ranges(_place_distinct, bounds, starts, *lists, states, *simple[1:], work=arc_count)
     return simple
 
 
@@ -205,35 +217,46 @@ def _place_arcs(
             cursors[head] += 1
 
 
+@inline_kernel
+def _slice_at(starts: Ints, start: int) -> int:
+    index = 0
+    while starts[index] != start:
+        index += 1
+    return index
+
+
 @kernel
-def _count_distinct(
-    start: int, stop: int, offsets: Indices, targets: Indices, last_seen: Indices, counts: Indices
-) -> None:
+def _count_distinct(start: int, stop: int, starts: Ints, offsets: Indices, targets: Indices, states: Array) -> None:
+    state = states[_slice_at(starts, start)]
     for node in range(start, stop):
-        last_seen[node] = node
+        state[node, 1] = node
         for other in targets[offsets[node] : offsets[node + 1]]:
-            counts[other] += last_seen[other] != node
-            last_seen[other] = node
+            state[other, 0] += state[other, 1] != node
+            state[other, 1] = node
 
 
 @kernel
 def _place_distinct(
     start: int,
     stop: int,
+    starts: Ints,
     offsets: Indices,
     targets: Indices,
-    last_seen: Indices,
-    cursors: Indices,
+    states: Array,
     neighbors: Indices,
     multiplicities: Indices,
 ) -> None:
+    state = states[_slice_at(starts, start)]
     for node in range(start, stop):
-        for other in targets[offsets[node] : offsets[node + 1]]:
+        for arc in range(np.int64(offsets[node]), np.int64(offsets[node + 1])):
+            if arc + 2 * _EDGES_AHEAD < len(targets):
+                prefetch(state, 2 * np.int64(targets[arc + 2 * _EDGES_AHEAD]))
+                prefetch(neighbors, state[targets[arc + _EDGES_AHEAD], 0])
+            other = targets[arc]
             if other == node:
                 continue
-            if last_seen[other] == node:
-                multiplicities[cursors[other] - 1] += 1
+            place = state[other, 0]
+            if state[other, 1] == node:
+                multiplicities[place - 1] += 1
             else:
-                last_seen[other] = node
-                neighbors[cursors[other]] = node
-                cursors[other] += 1
+                state[other, 0], state[other, 1], neighbors[place] = place + 1, node, node

@@ -18,6 +18,7 @@ from uql_engine.graph.keeper import Keeper
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Adjacency, Direction, Memo, SimpleAdjacency, Topology
+from uql_engine.runtime.gathering import gathered
 
 T = TypeVar("T")
 
@@ -77,7 +78,7 @@ class GraphView:
     def arc_weights(self, adjacency: Adjacency) -> Floats | None:
         """Return the weights in the order of `adjacency.targets`, or None if the view has none."""
         weights = self.weights
-        return None if weights is None else self.arc_weight_memo(adjacency, lambda: weights.take(adjacency.edges))
+        return None if weights is None else self.arc_weight_memo(adjacency, lambda: gathered(weights, adjacency.edges))
 
     def derived(self, key: Hashable, build: Callable[[], T]) -> T:
         """Keep a layout of the edges, such as an ordering, for as long as they do not change. Not for results."""

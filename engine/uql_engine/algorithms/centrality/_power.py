@@ -20,6 +20,7 @@ from uql_engine.catalog import Param, Shape
 from uql_engine.errors import DataError
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import kernel, run_ranges, split_evenly
+from uql_engine.runtime.ranges import Bounds
 
 ITERATION_STATS = ("iterations", "converged")
 RANK_SHAPE = Shape({"rank": float}, stats=ITERATION_STATS)
@@ -29,7 +30,7 @@ MaxLoops = Annotated[int, Param("Stop after this many rounds, with a warning.", 
 _SHORTCUT_SIZE = 50_000
 _SHORTCUT_ROUNDS = 100
 _MIXED_ROUNDS = 6
-_RANGE_SIZE = 65_536
+_RANGE_SIZE = 50_000
 
 
 class Outcome(NamedTuple):
@@ -75,12 +76,17 @@ class Stopping:
         return bool((change.sum(axis=-1) <= self.tolerance * totals).all())
 
 
+def _ranges(node_count: int) -> Bounds:
+    """An even number of them, so that two threads end together."""
+    return split_evenly(node_count, node_count // (2 * (node_count // (4 * _RANGE_SIZE) + 1)) + 1)
+
+
 def iterate(
     step: Callable[[Floats], Floats], start: Outcome, stopping: Stopping, *, extrapolate: bool = False
 ) -> Outcome:
     """Repeat `step`, which returns new scores of 0 or more. The rounds that `start` has taken count as done."""
     scores, iterations, converged = start
-    trail = _Trail(len(scores)) if extrapolate else None
+    trail = _Trail() if extrapolate else None
     with np.errstate(over="ignore", invalid="ignore"):  # `has_settled` reports these
         while iterations < stopping.max_iterations and (stopping.exact or not converged):
             previous = trail.next_start(scores) if trail else scores
@@ -106,21 +112,19 @@ def scale_to_unit(scores: Floats) -> Floats:
 class _Trail:
     """The scores of the rounds since the last extrapolation."""
 
-    def __init__(self, node_count: int) -> None:
-        self._rounds = np.empty((_MIXED_ROUNDS + 1, node_count))
-        self._filled = 0
+    def __init__(self) -> None:
+        self._rounds: list[Floats] = []
 
     def next_start(self, scores: Floats) -> Floats:
-        if self._filled == _MIXED_ROUNDS:
-            self._rounds[-1] = scores
-            scores, self._filled = self._extrapolated(scores), 0
-        self._rounds[self._filled] = scores
-        self._filled += 1
+        if len(self._rounds) == _MIXED_ROUNDS:
+            scores, self._rounds = self._extrapolated(scores), []
+        self._rounds.append(scores if scores.flags.carray else scores.copy())
         return scores
 
     def _extrapolated(self, latest: Floats) -> Floats:
-        bounds = split_evenly(len(latest), _RANGE_SIZE)
-        products = np.sum(run_ranges(_change_products, bounds, self._rounds), axis=0)
+        bounds, rounds = _ranges(len(latest)), (*self._rounds, latest)
+        work = _MIXED_ROUNDS**2 * len(latest)
+        products = np.sum(run_ranges(_change_products, bounds, rounds, work=work), axis=0)
         products += np.tril(products, -1).T
         lengths = np.sqrt(products.diagonal())
         cosines = products / np.outer(lengths, lengths) + 1e-13 * np.eye(_MIXED_ROUNDS)
@@ -128,33 +132,34 @@ class _Trail:
             return latest
         mix = np.linalg.lstsq(cosines, 1 / lengths, rcond=1e-15)[0] / lengths
         mixed = np.empty_like(latest)
-        mixed_change, latest_change = np.sum(run_ranges(_mix, bounds, self._rounds, mix / mix.sum(), mixed), axis=0)
+        changes = run_ranges(_mix, bounds, rounds, mix / mix.sum(), mixed, work=work)
+        mixed_change, latest_change = np.sum(changes, axis=0)
         # Least squares can raise the summed change, on long chains for one. Plain rounds never do.
         return mixed if mixed_change < latest_change else latest
 
 
 @kernel
-def _change_products(start: int, stop: int, rounds: Floats) -> Floats:
+def _change_products(start: int, stop: int, rounds: tuple[Floats, ...]) -> Floats:
     """Return the lower triangle of the dot products between the changes that the rounds made."""
     products, changes = np.zeros((_MIXED_ROUNDS, _MIXED_ROUNDS)), np.zeros(_MIXED_ROUNDS)
     for node in range(np.uint32(start), np.uint32(stop)):
         for late in range(_MIXED_ROUNDS):
-            changes[late] = rounds[late + 1, node] - rounds[late, node]
+            changes[late] = rounds[late + 1][node] - rounds[late][node]
             for early in range(late + 1):
                 products[late, early] += changes[late] * changes[early]
     return products
 
 
 @kernel
-def _mix(start: int, stop: int, rounds: Floats, mix: Floats, mixed: Floats) -> tuple[float, float]:
+def _mix(start: int, stop: int, rounds: tuple[Floats, ...], mix: Floats, mixed: Floats) -> tuple[float, float]:
     """Mix the rounds' results. Return the summed change that led to the mix, and that of the latest round."""
     mixed_change = latest_change = 0.0
     for node in range(np.uint32(start), np.uint32(stop)):
         before = after = 0.0
         for place in range(_MIXED_ROUNDS):
-            before += mix[place] * rounds[place, node]
-            after += mix[place] * rounds[place + 1, node]
+            before += mix[place] * rounds[place][node]
+            after += mix[place] * rounds[place + 1][node]
         mixed[node] = max(after, 0.0)
         mixed_change += abs(after - before)
-        latest_change += abs(rounds[_MIXED_ROUNDS, node] - rounds[_MIXED_ROUNDS - 1, node])
+        latest_change += abs(rounds[_MIXED_ROUNDS][node] - rounds[_MIXED_ROUNDS - 1][node])
     return mixed_change, latest_change
