@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from uql.display import display_texts, html_table, text_table
@@ -19,8 +21,10 @@ from uql_engine import arrays
 from uql_engine.errors import ArgumentError, Error, UnknownNameError, unknown_name
 from uql_engine.formats.writing import write_csv
 from uql_engine.graph.snapshot import Graph
+from uql_engine.runtime.memory import require_machine_memory
 
 _ROWS_IN_REPR = 10
+_SAMPLED_ROWS = 64
 _ROWS_PER_WRITE = 1 << 18
 
 
@@ -89,6 +93,7 @@ class Table:
 
     def to_list(self) -> list[Any]:
         """The values of the item; for several items, an object per row."""
+        self._require_room("Python objects", lambda sample: _deep_size(sample.to_list()))
         columns = {item.name: json_forms(self._graph, item.values, item.carried) for item in self._items}
         if len(columns) == 1:
             return columns.popitem()[1]
@@ -196,11 +201,22 @@ class Table:
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
+        self._require_room("a frame", lambda sample: int(sample._frame.estimated_size()))
         columns = {item.name: plain_column(self._graph, item.values, item.carried) for item in self._items}
         only = next(iter(columns.values()))
         return (
             only.struct.unnest() if len(columns) == 1 and isinstance(only.dtype, pl.Struct) else pl.DataFrame(columns)
         )
+
+    def _require_room(self, form: str, size_of: Callable[[Table], int]) -> None:
+        """Nodes, edges and paths are held as positions, and take up to fifty times as much once spelt out."""
+        if len(self) > _ROWS_PER_WRITE:
+            rows = np.linspace(0, len(self) - 1, _SAMPLED_ROWS, dtype=np.uint32)
+            sample = self._with([item._replace(values=arrays.take(item.values, rows)) for item in self._items])
+            advice = "Iterate over the table, write it as CSV, or return fewer rows."
+            require_machine_memory(
+                size_of(sample) * len(self) // _SAMPLED_ROWS, f"{len(self):,} rows as {form}", advice
+            )
 
     def _flat(self) -> dict[str, Returned]:
         """Spread objects, nodes and edges over a column per key."""
@@ -246,6 +262,11 @@ class Table:
 
     def _with(self, items: list[Returned]) -> Table:
         return Table(items, self._graph, self.warnings)
+
+
+def _deep_size(value: Any) -> int:
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return sys.getsizeof(value) + sum(map(_deep_size, members))
 
 
 def _converted(convert: Any, library: str) -> Any:

@@ -12,10 +12,11 @@ from lark import Lark, UnexpectedCharacters, UnexpectedToken
 from uql_grammar import ast
 from uql_grammar.builder import Builder
 from uql_grammar.errors import GrammarError, NestingError
-from uql_grammar.script import KEYWORDS
+from uql_grammar.script import KEYWORDS, bracket_deeper_than
 
 DEEPEST_NESTING = 200
 _LEVELS_OF_A_STATEMENT = 8  # of the tree, above its first expression
+_TOO_DEEP = f"The statement is nested more than {DEEPEST_NESTING} levels deep."
 _HINTS = {
     "=": 'To compare, write "==".',
     "and": 'Write "&&".',
@@ -48,6 +49,8 @@ def parse(text: str) -> ast.Statement:
     """Parse a statement without its `;`."""
     if half := re.search("[\ud800-\udfff]", text):
         raise GrammarError("Syntax error: the text is not valid Unicode.", ast.Span(*half.span()))
+    if (start := bracket_deeper_than(text, DEEPEST_NESTING)) is not None:  # the tree has no level for a mere ( )
+        raise NestingError(_TOO_DEEP, ast.Span(start, start + 1))
     try:
         statement = _parser().parse(text)
     except UnexpectedCharacters as error:
@@ -109,6 +112,6 @@ def _check_nesting(statement: ast.Statement) -> None:
     while pending:
         node, depth = pending.pop()
         if depth > DEEPEST_NESTING:
-            raise NestingError(f"The statement is nested more than {DEEPEST_NESTING} levels deep.", node.span)
+            raise NestingError(_TOO_DEEP, node.span)
         step = 0 if isinstance(node, ast.Method | ast.Entry | ast.Branch) else 1  # a long chain of methods is flat
         pending.extend((child, depth + step) for child in node.children())

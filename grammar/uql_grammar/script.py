@@ -48,6 +48,16 @@ def is_complete(text: str) -> bool:
     return depth <= 0
 
 
+def bracket_deeper_than(text: str, most: int) -> int | None:
+    """Return where the first bracket opens that has `most` others around it."""
+    depth = 0
+    for match in _MARKS.finditer(text) if sum(map(text.count, "([{")) > most else ():
+        depth += (match[0] in "([{") - (match[0] in ")]}")
+        if depth > most:
+            return match.start()
+    return None
+
+
 def quote_name(name: str) -> str:
     """Write a name as a statement must spell it."""
     return name if name.isascii() and name.isidentifier() and name.lower() not in KEYWORDS else f"`{name}`"

@@ -18,6 +18,7 @@ from uql.values.convert import grouping_key
 from uql.values.kinds import broadcast
 from uql_engine import arrays
 from uql_engine.errors import Error
+from uql_engine.runtime.memory import HASHED_COPIES, RowTally
 
 _FIRST = "\0first"
 
@@ -52,6 +53,7 @@ def aggregated(step: Aggregate, batches: Iterable[Batch], context: Context, runs
             if sum(each.size for each in pieces) > (8 if keys else 0.25) * BATCH_ROWS + sum(r.size for r in results):
                 results, pieces = [*results, first_pass(pieces)], []
                 results = [_reduced(joined(results), keys, combining, context)] if len(results) > 1 else results
+                RowTally(HASHED_COPIES).add(results[0].size, results[0].columns.values())
         results += [first_pass(pieces)] if pieces else []
         result = _reduced(joined(results), keys, combining, context) if len(results) > 1 else joined(results)
     else:

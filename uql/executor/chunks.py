@@ -11,7 +11,7 @@ from uql.planner.stages import NO_LIMIT
 from uql.values.batch import Batch
 from uql_engine import arrays
 from uql_engine.arrays import Array, Indices, Ints, Mask
-from uql_engine.runtime.memory import require_memory
+from uql_engine.runtime.memory import RowTally
 
 T = TypeVar("T")
 
@@ -92,12 +92,8 @@ class Quota:
 
 def held(batches: Iterable[Batch]) -> list[Batch]:
     """Read a stream to its end, but stop before it fills the memory."""
-    kept: list[Batch] = []
-    size = rows = 0
+    kept, tally = [], RowTally()
     for batch in batches:
-        if rows > FIRST_ROWS:  # measuring text reads it all, which a stream of one batch is spared
-            size += int(sum(column.estimated_size() for column in kept[-1].columns.values()))
-            require_memory(3 * size, f"Holding {rows:,} rows and more", "Add a limit or a filter, or count them.")
+        tally.add(batch.size, batch.columns.values())
         kept.append(batch)
-        rows += batch.size
     return kept

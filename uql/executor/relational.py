@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
-from uql.executor.chunks import Quota, held, spans
+from uql.executor.chunks import Quota, spans
 from uql.executor.context import Context
 from uql.planner.stages import NO_LIMIT
 from uql.planner.steps import RUN, Compute, Cut, Distinct, Filter, Sort, Uncollect
@@ -18,6 +18,7 @@ from uql.values.kinds import Mismatch
 from uql.values.terms import as_lists
 from uql_engine import arrays
 from uql_engine.arrays import MISSING
+from uql_engine.runtime.memory import HASHED_COPIES, RowTally
 
 Stream = Iterable[Batch]
 
@@ -57,6 +58,7 @@ def distinct(step: Distinct, batches: Stream, context: Context) -> Iterator[Batc
         keys = {str(index): key.column(batch, context) for index, key in enumerate(step.keys)}
         both = Batch(batch.size, keys).plus(batch.only({RUN}).columns)
         both = joined([seen, both]) if seen.size else both
+        RowTally(HASHED_COPIES).add(both.size, both.columns.values())
         frame = pl.DataFrame({slot: grouping_key(column) for slot, column in both.columns.items()})
         first = np.sort(frame.with_row_index().unique(list(both.columns), keep="first")["index"].to_numpy())
         fresh, seen = first[seen.size :] - np.uint32(seen.size), both.take(first)
@@ -89,12 +91,12 @@ def sorted_rows(step: Sort, batches: Stream, context: Context) -> Iterator[Batch
         return batch.take(arrays.best_rows(list(keys.values()), step.descending, step.top))
 
     kept: list[Batch] = []
-    if step.top == NO_LIMIT:
-        kept = held(keyed)
+    tally, is_cut = RowTally(), step.top != NO_LIMIT
     for batch in keyed:  # only the best rows so far are kept
         kept.append(batch)
-        if len(kept) > 1 and RUN not in batch.columns and sum(each.size for each in kept) > 2 * step.top:
-            kept = [in_order(joined(kept))]
+        if is_cut and RUN not in batch.columns and sum(each.size for each in kept) > 2 * step.top:
+            kept, tally = [in_order(joined(kept))], RowTally()
+        tally.add(kept[-1].size, kept[-1].columns.values())
     if kept:
         yield in_order(joined(kept)).only(step.needed)
 

@@ -19,7 +19,6 @@ from uql.values import access, operators
 from uql.values.convert import to_python
 from uql.values.terms import Apply, Constant, Parameter, Term
 from uql_engine.graph.additions import Addition
-from uql_engine.graph.elements import HIGHEST_UUID, MOST_ELEMENTS
 
 _MOST_RECORDS = 32
 _LONGEST_TEXT = 2000
@@ -61,7 +60,7 @@ def _value(term: Term, parameters: Mapping[str, Any]) -> Any:
 
 def _addition(step: Insert, records: list[Any], backlog: Backlog) -> Addition:
     elements = backlog.graph.elements(step.kind)
-    room = min(MOST_ELEMENTS - elements.size, HIGHEST_UUID - elements.highest_uuid) - backlog.added(step.kind)
+    room = elements.room - backlog.added(step.kind)
     if step.schema not in elements.schemas:
         raise _NotPlain
     if not 0 < len(records) <= min(room, _MOST_RECORDS) or any(type(record) is not dict for record in records):

@@ -141,6 +141,8 @@ class TaskBook:
         return rows
 
     def _stop(self, numbers: set[int]) -> None:
+        if any(row["id"] in numbers - self._running.keys() and row["status"] in RUNNING for row in self._all_rows()):
+            self._ledger.require_writable()  # it is the writer's
         stopped = [running for running in list(self._running.values()) if running.id in numbers]
         for running in stopped:
             running.job.cancelled = True

@@ -10,6 +10,9 @@ import polars as pl
 from uql.values.convert import concat
 from uql_engine import arrays
 from uql_engine.arrays import Indices
+from uql_engine.runtime.memory import require_room_for_values
+
+_FEW_ROWS = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,10 @@ class Batch:
     def take(self, rows: Indices, slots: Collection[str] | None = None) -> Batch:
         """Gather rows, of just some slots if they are given. MISSING gives a row of nulls."""
         kept = self.columns if slots is None else self.only(slots).columns
+        if len(rows) > max(self.size, _FEW_ROWS):
+            for column in kept.values():
+                if column.dtype.is_nested():  # lists are copied, where text is shared
+                    require_room_for_values(column, len(rows))
         return Batch(len(rows), {slot: arrays.take(column, rows) for slot, column in kept.items()})
 
     def slice(self, start: int, stop: int) -> Batch:

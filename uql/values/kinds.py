@@ -17,6 +17,7 @@ from uql_engine.arrays import Indices
 from uql_engine.errors import ArgumentError, LimitError
 from uql_engine.graph.paths import PATH_NODES
 from uql_engine.graph.schema import TIME
+from uql_engine.runtime.memory import require_room_for_values
 
 ValueKind = Literal[
     "null", "boolean", "integer", "double", "text", "time", "list", "object", "node", "edge", "path", "mixed"
@@ -146,6 +147,8 @@ def _widened(dtype: Any) -> Any:
 def broadcast(values: pl.Series, size: int) -> pl.Series:
     if len(values) == size:
         return values
+    if isinstance(values.dtype, pl.List):
+        require_room_for_values(values, size)
     return values.new_from_index(0, size) if size else values.clear()
 
 

@@ -20,6 +20,7 @@ from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
 from uql_engine.errors import Error
 from uql_engine.graph.snapshot import Graph
+from uql_engine.runtime.memory import require_room_for_values
 from uql_grammar.ast import Span
 
 THIS, PREVIOUS_NODE, PREVIOUS_EDGE = "\0this", "\0prev_n", "\0prev_e"
@@ -126,7 +127,10 @@ class Apply(Term):
     def evaluate(self, batch: Batch, environment: Environment) -> pl.Series:
         arguments = [argument.evaluate(batch, environment) for argument in self.arguments]
         try:
-            return self.operation(environment.graph, *arguments)
+            result = self.operation(environment.graph, *arguments)
+            if isinstance(result.dtype, pl.String | pl.List):  # which `reduce` can double at each step
+                require_room_for_values(result, len(result))
+            return result
         except Error as error:
             raise environment.source.within(self.span, error) from None
 

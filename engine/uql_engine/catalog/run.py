@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from uql_engine.errors import DataError
 from uql_engine.graph.paths import PATH
 from uql_engine.graph.view import GraphView
 from uql_engine.runtime import current_job
+from uql_engine.runtime.memory import RowTally
 
 _DTYPES: dict[Any, pl.DataType] = {
     int: pl.Int64(),
@@ -211,6 +212,12 @@ def _sorted(frames: Iterator[pl.DataFrame], shape: Shape, descending: bool, limi
     def best(frame: pl.DataFrame) -> pl.DataFrame:
         return frame[arrays.best_rows([frame[name] for name in names], directions, limit)]
 
-    if limit < 0:
-        return best(pl.concat(frames))
-    return reduce(lambda kept, frame: best(pl.concat([kept, frame])), frames, best(next(frames)))
+    held: list[pl.DataFrame] = []
+    rows, tally = 0, RowTally()
+    for frame in frames:
+        held.append(frame)
+        rows += len(frame)
+        if 0 <= 2 * limit < rows:
+            held, rows, tally = [best(pl.concat(held))], limit, RowTally()
+        tally.add(len(held[-1]), held[-1].get_columns())
+    return best(pl.concat(held))

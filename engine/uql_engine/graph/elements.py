@@ -48,6 +48,11 @@ class Elements:
     def count(self) -> int:
         return self.size - len(self.deleted)
 
+    @property
+    def room(self) -> int:
+        """How many more there can be, counting on from the highest `_uuid`."""
+        return min(MOST_ELEMENTS - self.size, HIGHEST_UUID - self.highest_uuid)
+
     @cached_property
     def dead(self) -> Mask:
         mask = np.zeros(self.size, np.bool_)  # untouched pages of zeros cost nothing
