@@ -1,10 +1,15 @@
 import shutil
+import signal
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 
 import uql
 from uql_engine.storage import pieces, store, stored_arrays, stored_layers, stored_topology, values
@@ -101,3 +106,14 @@ def at_storage_line(count, action):
         return on_line if code.co_filename.startswith(places) and not code.co_name.startswith("<") else None
 
     return on_call
+
+
+@contextmanager
+def interrupted():
+    """Give a function that presses Ctrl-C, and expect that to end the block. A shell may have had us ignore it."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield partial(signal.pthread_kill, threading.get_ident(), signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, handler)
