@@ -196,11 +196,13 @@ def test_closing_waits(db, held):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_interrupting_the_close_stops_the_task_and_frees_the_lock(db, held):
+def test_ctrl_c_ends_a_wait_and_in_a_close_also_stops_the_task(db, held):
     held.start()
-    with interrupted() as press:
-        threading.Timer(0.3, press).start()
-        db.close()
+    for waiting in (db.wait, db.close):
+        assert statuses(db) == ["computing"]
+        with interrupted() as press:
+            threading.Timer(0.2, press).start()
+            waiting()
     with uql.connect(db.path) as again:
         assert statuses(again) == ["stopped"]
 

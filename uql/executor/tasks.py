@@ -27,6 +27,7 @@ from uql_engine.pictures.scene import Scene
 from uql_engine.runtime import Job
 
 _STOP_SECONDS = 2.0  # how long `stop()` waits to see its tasks end
+_POLL_SECONDS = 0.1  # under the signal handler of Polars, Ctrl-C does not end a wait that has no timeout
 
 
 @dataclass(eq=False)
@@ -105,7 +106,8 @@ class TaskBook:
         for running in list(self._running.values()):
             if number in (None, running.id):
                 self._ledger.require_no_transaction("Waiting for a task")
-                running.ended.wait()
+                while not running.ended.wait(_POLL_SECONDS):
+                    pass
 
     def scene(self, number: int, name: str) -> Scene:
         """Return what a finished task of the algorithm `name` has kept for its picture."""
@@ -271,8 +273,8 @@ def _first_row(number: int, task: Task) -> Row:
 
 def _wait_for_all() -> None:
     for thread in threading.enumerate():
-        if isinstance(thread, _TaskThread):
-            thread.join()
+        while isinstance(thread, _TaskThread) and thread.is_alive():
+            thread.join(_POLL_SECONDS)
 
 
 # `atexit` would be too late: by then the thread pool that tasks compute on takes no more work.
