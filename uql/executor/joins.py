@@ -49,6 +49,10 @@ def _partners(pairs: Sequence[tuple[pl.Series, pl.Series]], batch: Batch, others
     if not pairs:
         return arrays.indices(0, others.size), np.zeros(batch.size, np.int64), np.full(batch.size, others.size)
     ours, theirs = (pl.DataFrame({str(at): pair[side] for at, pair in enumerate(pairs)}) for side in (0, 1))
+    if theirs.n_unique() == others.size:  # the usual case, which needs no lists of rows
+        found = ours.join(theirs.with_row_index(), on=ours.columns, how="left", maintain_order="left")["index"]
+        counts = found.is_not_null().cast(pl.Int64).to_numpy()
+        return found.fill_null(0).to_numpy(), np.arange(batch.size), counts
     groups = theirs.with_row_index().group_by(theirs.columns).agg("index")
     members, lengths = arrays.flatten(groups["index"])
     ranges = groups.drop("index").with_columns(start=np.cumsum(lengths) - lengths, count=lengths)

@@ -50,7 +50,8 @@ def add_nodes(graph: Graph, records: Records, schema: str, report: LoadReport, *
     if len(filled):
         # Values that are only added to a placeholder leave it open to a later load that names its schema.
         closed = [group.among(positions) for group in groups if not upsert or group.schema != DEFAULT]
-        done = np.intersect1d(np.concatenate([arrays.NO_INDICES, *closed]), positions[filled])
+        done = np.concatenate([arrays.NO_INDICES, *closed])
+        done = done[graph.placeholders.take(done).fill_null(False).to_numpy()]
         marks = graph.placeholders.with_values(done, arrays.nulls(len(done), pl.Boolean))
         graph = replace(graph, placeholders=marks, derived=Memo(), search_base=list(graph.search_base))
         nodes = nodes if uuids is None else _with_uuids(nodes, positions[filled], uuids[filled])
