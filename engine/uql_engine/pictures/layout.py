@@ -18,9 +18,9 @@ _PIVOTS = 24
 _PAIRS_IN_ALL = 1.5e9  # large scenes get fewer rounds
 _FEWEST_ROUNDS, _MOST_ROUNDS = 100, 300
 _POINTS_PER_RANGE = 512
-_GRAVITY = 0.25
+_GRAVITY = np.array([[0.2], [0.3], [0.6]])  # screens are wide, and in a deep picture the dots hide each other
 _MOMENTUM = 0.7
-_PULL_WITHIN_GROUPS, _PULL_BETWEEN_GROUPS = 0.6, 0.1
+_PULL_WITHIN_GROUPS, _PULL_BETWEEN_GROUPS = 0.75, 0.1
 
 
 def layout(scene: Scene, dimensions: int, seed: int) -> Floats:
@@ -28,19 +28,20 @@ def layout(scene: Scene, dimensions: int, seed: int) -> Floats:
     count = len(scene.names)
     if count < 2:
         return np.zeros((dimensions, count))
-    springs = _springs(scene)
+    springs = _springs(scene) * (2 if dimensions == 3 else 1)  # in space, the same springs give a looser picture
     stiffness = springs.sum(axis=1)
     masses = np.sqrt(stiffness + 0.5) * (1 + 6 * scene.shares())  # a large dot needs room
     masses /= masses.mean()
-    radius = (count / _GRAVITY) ** (1 / dimensions)  # where gravity and the push of all the points balance
+    gravity = _GRAVITY[:dimensions] * masses
+    radius = (count / gravity.mean()) ** (1 / dimensions)  # where gravity and the push of all the points balance
     places = _start(springs, dimensions, np.random.default_rng(seed)) * radius / 2
     speeds = np.zeros_like(places)
     rounds = int(np.clip(_PAIRS_IN_ALL / count**2, _FEWEST_ROUNDS, _MOST_ROUNDS))
     for done, stride in enumerate(np.geomspace(radius / 8, radius / 500, rounds)):
         current_job().report(done, rounds, "laying out the picture")
-        forces = (springs @ places.T).T - places * (stiffness + _GRAVITY * masses)
+        forces = (springs @ places.T).T - places * (stiffness + gravity)
         forces += masses * _pushes(places, masses, rounds)
-        speeds = _MOMENTUM * speeds + 0.5 * forces / (stiffness + 4 * _GRAVITY * masses)
+        speeds = _MOMENTUM * speeds + 0.5 * forces / (stiffness + 4 * gravity)
         speeds *= stride / np.maximum(np.linalg.norm(speeds, axis=0), stride)
         places += speeds
     return _upright(places)
@@ -51,7 +52,7 @@ def _springs(scene: Scene) -> sparse.csr_array:
     count, (starts, ends) = len(scene.names), scene.lines.astype(np.int32)
     pulls = np.sqrt(scene.strengths.astype(np.float64))
     totals = np.bincount(starts, pulls, count) + np.bincount(ends, pulls, count)
-    pulls *= (count / 150) ** 0.25 / np.minimum(totals[starts], totals[ends]) ** 0.8
+    pulls *= (count / 150) ** 0.25 / (1 + np.minimum(totals[starts], totals[ends])) ** 0.8
     if scene.group_name:
         pulls *= np.where(scene.groups[starts] == scene.groups[ends], _PULL_WITHIN_GROUPS, _PULL_BETWEEN_GROUPS)
     one_way = sparse.csr_array((pulls, (starts, ends)), shape=(count, count))
