@@ -6,11 +6,11 @@ import sys
 
 import psutil
 import pytest
-from distributed import Client, versions
+from distributed import Client, Status, versions
 
 import uql
 from benchmarks.local_cluster import local_cluster
-from tests.cluster.support import last_row, random_edges, started
+from tests.cluster.support import last_row, random_edges, started, until
 from uql_engine.cluster import attaching, crew
 from uql_engine.runtime import Job, spread_ranges
 from uql_repl.cli import main
@@ -98,6 +98,18 @@ def test_a_cluster_without_workers(tmp_path, monkeypatch):
     with local_cluster(0) as empty, uql.connect(cluster=empty.cluster, output_dir=tmp_path) as db:
         db.load_edges(random_edges(30, 60))
         assert "has no workers" in last_row(db, started(db, TASK))["result"]["error"]
+
+
+def test_a_worker_that_stays_out_of_memory(db, client, monkeypatch):
+    monkeypatch.setattr(crew, "PATIENCE_SECONDS", 0.1)
+    db.load_edges(random_edges(30, 60))
+    workers = client.cluster.scheduler.workers
+    client.run(lambda dask_worker: setattr(dask_worker, "status", Status.paused), workers=[min(workers)])
+    try:
+        until(lambda: workers[min(workers)].status == Status.paused)
+        assert "is out of memory" in last_row(db, started(db, TASK))["result"]["error"]
+    finally:
+        client.run(lambda dask_worker: setattr(dask_worker, "status", Status.running))
 
 
 def test_a_failure_on_a_worker_is_named(db):
