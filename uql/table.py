@@ -18,6 +18,7 @@ from uql.values.json_text import json_texts
 from uql.values.kinds import fields, from_stored, kind_of, simplified
 from uql.values.presenting import as_texts, json_forms, plain_column
 from uql_engine import arrays
+from uql_engine.cluster.view import PartitionedView
 from uql_engine.errors import ArgumentError, Error, UnknownNameError, unknown_name
 from uql_engine.formats.writing import write_csv
 from uql_engine.graph.snapshot import Graph
@@ -37,6 +38,8 @@ class Table:
     def __init__(self, items: Sequence[Returned], graph: Graph, warnings: Sequence[str] = ()) -> None:
         self._items, self._graph = tuple(items), graph
         self._run = items[0].run if len(items) == 1 else None
+        if self._run and isinstance(self._run.view, PartitionedView):  # its nodes are not the connection's
+            self._graph = self._run.view.snapshot
         self.warnings = list(warnings)
 
     def __len__(self) -> int:

@@ -106,6 +106,14 @@ def test_a_long_path_takes_few_rounds(db, client, tmp_path):
     assert len(stream.data) < 100
 
 
+def test_a_result_knows_the_nodes_of_the_files(db, tmp_path):
+    (tmp_path / "e.csv").write_text("src,dst\na,b\nc,d\n")
+    db.execute('create().projection("web").from($f)', {"f": os.fspath(tmp_path / "e.csv")})
+    costs = db.algo.sssp(projection="web", ids="a")
+    assert (costs.get("b"), costs.top_k(1).get("c")) == (1, None)
+    assert "2 nodes" in repr(costs.plot())
+
+
 def test_a_task_writes_files_and_survives_a_killed_worker(web, client, tmp_path):
     statement = 'algo(page_rank).params({loop_num: 25%s}).write({file: {filename: "%s"}})'
     web.execute(statement % ("", "here.csv"))
