@@ -150,6 +150,23 @@ def test_parameters_read_aliases(db, given_as):
     assert rows.to_dict() == {"n._id": ["Dee", "Jun"], "r.degree": [3, 2]}
 
 
+def test_rows_that_only_pick_scores_share_one_run(db):
+    runs = []
+
+    @uql.algorithm(uql.Shape({"score": int}))
+    def numbered(graph: uql.GraphView, *, times: int = 1):
+        runs.append(times)
+        return {"score": [times * node for node in range(graph.node_count)]}
+
+    db.install_algorithm(numbered)
+    query = "uncollect $who as who, [1, 2, 3, 4] as k algo(numbered).params({ids: who%s}) as r return k, r.score"
+    who = {"who": ["Cy", None, ["Ben", "Dee"], []]}
+    assert (db.execute(query % "", who).to_dict(), runs) == ({"k": [1, 3, 3], "r.score": [2, 1, 3]}, [1])
+    assert db.execute(query % ", times: k", who).to_dict()["r.score"] == [2, 3, 9]
+    with pytest.raises(uql.UnknownNameError, match="Nobody"):
+        db.execute(query % "", {"who": ["Cy", "Nobody"]})
+
+
 def test_filters_read_aliases(db):
     script = 'uncollect ["red", "blue"] as t algo(degree).node_filter({team == t}).stats() as s return s.total_degree'
     assert db.execute(script).to_dict() == {"s.total_degree": [12, 8]}

@@ -44,10 +44,8 @@ def algorithm_rows(stage: AlgorithmRows, batch: Batch, context: Context) -> Iter
     site = stage.site
     with context.source.blame(site.span):
         if slots_of(site):
-            for row in range(batch.size):
-                one_row = batch.slice(row, row + 1)
-                call = _call_for(site, one_row, context)
-                for records in _records(_run(site, call, one_row, context), stage) if call else ():
+            for row, run in _runs_by_row(site, batch, context):
+                for records in _records(run, stage):
                     yield np.full(len(records), row, np.uint32), {stage.slot: records}
             return
         if site not in context.runs:
@@ -58,6 +56,23 @@ def algorithm_rows(stage: AlgorithmRows, batch: Batch, context: Context) -> Iter
                 continue
             for rows, members in spans(np.zeros(batch.size, np.int64), np.full(batch.size, len(records))):
                 yield rows, {stage.slot: arrays.take(records, members)}
+
+
+def _runs_by_row(site: AlgorithmSite, batch: Batch, context: Context) -> Iterator[tuple[int, Run]]:
+    """Where the rows only pick which scores to see, one run serves them all."""
+    only_picks = site.per_row <= {"ids", "uuids"} and "ids" not in site.algorithm.own_parameters
+    is_shared = only_picks and not (site.node_filter.slots or site.edge_filter.slots)
+    run: Run | None = None
+    for row in range(batch.size):
+        one_row = batch.slice(row, row + 1)
+        if (call := _call_for(site, one_row, context)) is None:
+            continue
+        if run is not None and is_shared:
+            with context.source.blame(site.value_spans[call.given["ids"].given_as]):
+                run = run.picking(call)
+        else:
+            run = _run(site, call, one_row, context)
+        yield row, run
 
 
 def _records(run: Run, stage: AlgorithmRows) -> Iterable[pl.Series]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -72,6 +73,12 @@ class Run:
         self._output = output if isinstance(output, Output) else Output(output)
         if "max_iterations" in own and "converged" in self.shape.stats:
             self._warn_if_cut_short()
+
+    def picking(self, call: Call) -> Run:
+        """Answer a call that differs only in the shared `ids`, which picks rows, from the work that is done."""
+        other, (parameter, given_as, value) = copy(self), call.given["ids"]
+        other.call, other._picked = call, parameter.about.bind(value, given_as, self.view)
+        return other
 
     @property
     def direction(self) -> str | None:
