@@ -81,8 +81,8 @@ QUERIES = [
 ]
 
 
-def tables(options, node_count=LARGE):
-    graph = generate("communities", max(int(node_count * options.scale), 100), options.seed)
+def tables(options):
+    graph = generate("communities", max(int(LARGE * options.scale), 100), options.seed)
     random, count = np.random.default_rng(options.seed), graph.node_count
     ids = "u" + pl.Series(np.arange(count)).cast(pl.String)
     cities = "c" + pl.Series(random.integers(0, 1000, count)).cast(pl.String)

@@ -22,7 +22,11 @@ ONE_HOP = "n({_id == $a}).re().n(as b) return b._id"
 
 
 def run(options):
-    chosen = [case for case in (opening, inserts, writeback) if case.__name__ in (options.only or [case.__name__])]
+    chosen = [
+        case
+        for case in (opening, inserts, writeback, projections)
+        if case.__name__ in (options.only or [case.__name__])
+    ]
     if chosen:
         print_header("Measurement", "Time", "Yardstick", "Its time", "Ratio", "Answers")
     agreed = []
@@ -56,11 +60,12 @@ def opening(folder, options):
 
 
 def inserts(folder, options):
-    nodes, edges = tables(options, 570_000)  # for 5 million edges
+    nodes, edges = tables(options)
     peer = ladybug_connection(nodes, edges, options.threads, folder / "ladybug")
     with uql.connect(folder / "uql", threads=options.threads) as db:
         db.load_nodes(nodes, id="id")
         db.load_edges(edges)
+        db.execute(ONE_HOP, {"a": "u0"})
         picks = nodes["id"].sample(2 * CALLS, seed=1, with_replacement=True).to_list()
         pairs = [{"a": a, "b": b} for a, b in zip(picks[::2], picks[1::2], strict=True)]
 
@@ -120,6 +125,36 @@ def writeback(folder, options):
         with uql.connect(db.path, read_only=True) as reader:
             same = reader.nodes()["rank"] == ranks["rank"]
         yield _report(f"write back {graph.node_count:,} scores", writing, "PageRank", computing, same)
+
+
+def projections(_, options):
+    """Each yardstick is the same question with the projection's filter on the statement."""
+    graph, keep = generate("roads", max(int(2 * LARGE * options.scale), 100), options.seed), "weight < 9"
+    db = uql.connect(threads=options.threads)
+    db.load_nodes(pl.DataFrame({"id": np.arange(graph.node_count)}), id="id")
+    db.load_edges(pl.DataFrame({"src": graph.sources, "dst": graph.targets, "weight": graph.weights}))
+    db.execute(f'create().projection("p").edge_filter({{{keep}}})')
+    a, b = (str(node) for node in np.random.default_rng(options.seed).integers(0, graph.node_count, 2))
+
+    def compare(name, algorithm, column, change=None, **given):
+        def prepared(**where):
+            def prepare():
+                if change:
+                    db.execute(change, {"a": a, "b": b})
+                return lambda: algorithm(**given, **where)[column]
+
+            return prepare
+
+        algorithm(**given, projection="p")
+        ours, _ = best_time(prepared(projection="p"))
+        theirs, expected = best_time(prepared(edge_filter=keep))
+        same = np.allclose(algorithm(**given, projection="p")[column], expected, rtol=1e-2)
+        return _report(name, ours, "without a projection", theirs, same)
+
+    yield compare(f"one rank among {graph.node_count:,} nodes", db.algo.page_rank, "rank", ids=a)
+    yield compare("one rank after an insert", db.algo.page_rank, "rank", INSERT_EDGE, ids=a)
+    path = {"ids": a, "ids2": b, "weight": "weight", "landmark_num": 8}
+    yield compare("one shortest path", db.algo.shortest_path, "totalCost", **path)
 
 
 def _mean_times(*calls):

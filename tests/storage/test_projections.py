@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import networkx as nx
+import numpy as np
+import polars as pl
 import pytest
 
 import uql
@@ -119,9 +121,16 @@ def test_results_are_not_kept_outside_a_projection(db, work):
 
 
 @pytest.mark.parametrize("normalized", [None, False])
-def test_page_rank_restarts_from_its_last_scores(normalized):
+@pytest.mark.parametrize("shape", ["random", "small components"])
+def test_page_rank_restarts_from_its_last_scores(normalized, shape):
     db = uql.connect()
-    load_random(db, 3000, 12_000)
+    load_random(db, *((3000, 12_000) if shape == "random" else (30_000, 0)))
+    if shape != "random":
+        starts = np.random.default_rng(0).integers(0, 30_000, 60_000)
+        ends = starts - starts % 10 + np.arange(60_000) % 10
+        db.load_edges(
+            pl.DataFrame({"src": np.char.add("n", starts.astype(str)), "dst": np.char.add("n", ends.astype(str))})
+        )
     db.execute('create().projection("p")')
     db.algo.page_rank(projection="p", normalized=normalized)
     db.execute("insert().into(@default).nodes([{_id: 'new'}]); delete().nodes({_id == 'n7'})")

@@ -5,9 +5,10 @@ Whatever needs a conversion or an error is left to `inserts.py`, which has the r
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from uql.values.terms import Apply, Constant, Parameter, Term
 from uql_engine.graph.additions import Addition
 
 _MOST_RECORDS = 32
-_LONGEST_TEXT = 2000
+_LONGEST_TEXT, _LARGEST_CONSTANT = 2000, 1 << 14
 _RANGES = {name: range(np.iinfo(name).min, np.iinfo(name).max + 1) for name in ("int32", "int64", "uint32", "uint64")}
 
 
@@ -35,7 +36,7 @@ def insert_directly(plan: Plan, parameters: Mapping[str, Any], session: Session)
         case Block(steps=[Insert(mode="insert") as step], items=[]) if plan.mode == "run":
             with session.write_lock:
                 try:
-                    records = _value(step.records, parameters)
+                    records = _reader(step.records)(parameters)
                     if (backlog := session.ledger.state.backlog(session.graphset_id)) is None:
                         return False
                     addition = _addition(step, records if type(records) is list else [records], backlog)
@@ -46,15 +47,20 @@ def insert_directly(plan: Plan, parameters: Mapping[str, Any], session: Session)
     return False
 
 
-def _value(term: Term, parameters: Mapping[str, Any]) -> Any:
+@lru_cache(64)
+def _reader(term: Term) -> Callable[[Mapping[str, Any]], Any]:
+    """Return a function from the parameters to a term's value."""
     if isinstance(term, Parameter):
-        return parameters[term.name]
-    if isinstance(term, Constant) and (not term.value.dtype.is_nested() or term.value.estimated_size() < 1 << 16):
-        return to_python(term.value)[0]
+        return itemgetter(term.name)
+    if isinstance(term, Constant) and term.value.estimated_size() < _LARGEST_CONSTANT:
+        value = to_python(term.value)[0]
+        return lambda _: value
     if isinstance(term, Apply) and term.operation is operators.MAKE_LIST and len(term.arguments) <= _MOST_RECORDS:
-        return [_value(member, parameters) for member in term.arguments]
+        members = list(map(_reader, term.arguments))
+        return lambda parameters: [read(parameters) for read in members]
     if isinstance(term, Apply) and isinstance(run := term.operation.run, partial) and run.func is access.make_object:
-        return {key: _value(member, parameters) for key, member in zip(run.args[0], term.arguments, strict=True)}
+        entries = list(zip(run.args[0], map(_reader, term.arguments), strict=True))
+        return lambda parameters: {key: read(parameters) for key, read in entries}
     raise _NotPlain
 
 

@@ -50,9 +50,12 @@ def schedule(graph: GraphView, direction: Direction) -> Schedule | None:
     return graph.derived(("component schedule", direction), build)
 
 
-def solve_in_order(order: Schedule, links: Matrix, gain: Floats, base: Floats | float, stopping: Stopping) -> Outcome:
+def solve_in_order(
+    order: Schedule, links: Matrix, gain: Floats, base: Floats | float, stopping: Stopping, start: Floats | None = None
+) -> Outcome:
     """Sweeps count as rounds, those of the slowest component. One round is left for the caller to check the result."""
-    scores, shares = np.zeros(links.row_count), np.zeros(links.row_count)
+    scores = np.zeros(links.row_count) if start is None else start.copy()
+    shares = np.zeros(links.row_count) if start is None else start * gain
     equation = (*links.arrays, gain, np.full(links.row_count, base))
     limits = (stopping.tolerance, stopping.max_iterations - 1)
     bounds = split_by_load(order.starts, 50_000)

@@ -11,7 +11,7 @@ import numpy as np
 from uql_engine.algorithms._matrix import Matrix, divide
 from uql_engine.algorithms._matrix_in_parts import MatrixInParts
 from uql_engine.algorithms.centrality._by_components import schedule, solve_in_order
-from uql_engine.algorithms.centrality._power import Outcome, Stopping, iterate
+from uql_engine.algorithms.centrality._power import Outcome, Stopping, dot, iterate
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView, Nodes, Output, Param
 from uql_engine.cluster.view import PartitionedView
@@ -36,7 +36,7 @@ class RankFlow:
     links: Matrix | MatrixInParts
     gain: Floats
     base: Floats | float
-    last: Floats | None = None  # the scores before the graph changed, on the scale that is asked for
+    last: Floats | None = None  # the scores before the graph changed, on the classic scale
 
     @classmethod
     def of(cls, graph: GraphView, direction: Direction, damping: float, weaken: int, sources: Indices | None) -> Self:
@@ -53,14 +53,17 @@ class RankFlow:
             base[sources] = 1 - damping
         return cls(graph, direction, links, divide(damping, out_weights), base)
 
-    def resumed(self, last: Floats | None) -> Self:
+    def resumed(self, last: Floats | None, *, are_shares: bool) -> Self:
         """Start from earlier scores, in which NaN marks a new node.
 
         Not if personalised: rank would linger at nodes that can no longer be reached, and must have exactly 0.
         """
         if last is None or isinstance(self.base, np.ndarray) or (new := np.isnan(last)).all():
             return self
-        return replace(self, last=np.where(new, np.nanmin(last), last))
+        last = np.where(new, np.nanmin(last), last)
+        if are_shares:  # on the classic scale, what is not passed on equals what enters
+            last *= self.base * len(last) / (last.sum() - dot(last, self.gain * self.links.column_sums))
+        return replace(self, last=last)
 
     def ranks(
         self, stopping: Stopping, loop_num: int | None, init_value: float | None, normalized: bool | None
@@ -88,12 +91,12 @@ class RankFlow:
         return self._iterate(start, stopping, lambda received: (1 - received.sum()) * entry)
 
     def _head_start(self, stopping: Stopping) -> Outcome | None:
-        if self.last is not None and not stopping.counts_rounds:
-            return Outcome(self.last)
-        if isinstance(self.links, MatrixInParts):
-            return None
-        order = stopping.allows_shortcuts(self.links) and schedule(self.graph, self.direction)
-        return solve_in_order(order, self.links, self.gain, self.base, stopping) if order else None
+        last = None if stopping.counts_rounds else self.last
+        is_local = isinstance(self.links, Matrix) and stopping.allows_shortcuts(self.links)
+        if is_local and (order := schedule(self.graph, self.direction)):
+            assert isinstance(self.links, Matrix)
+            return solve_in_order(order, self.links, self.gain, self.base, stopping, last)
+        return None if last is None else Outcome(last)
 
     def _iterate(self, start: Outcome, stopping: Stopping, entering: Callable[[Floats], Floats | float]) -> Outcome:
         def step(ranks: Floats) -> Floats:

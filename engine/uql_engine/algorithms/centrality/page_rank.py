@@ -43,7 +43,8 @@ def page_rank(
     stopping = Stopping(max_iterations, tolerance)
 
     def compute(last: Floats | None = None) -> tuple[Floats, Output]:
-        flow = RankFlow.of(graph, direction, damping, weaken, source_ids).resumed(None if init_value else last)
+        flow = RankFlow.of(graph, direction, damping, weaken, source_ids)
+        flow = flow.resumed(None if init_value else last, are_shares=normalized is not False)
         output = flow.ranks(stopping, loop_num, init_value, normalized)
         return cast("dict[str, Floats]", output.rows)["rank"], output
 
