@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import permutations
+from unittest.mock import patch
 
 import igraph
 import networkx as nx
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.algorithms.distance_support import any_graphs, chain, directions, file_lines, shortest_paths, weightings
 from tests.algorithms.support import Sample, multigraphs, random_graph, run
+from uql_engine.algorithms.centrality import _betweenness
 from uql_engine.algorithms.centrality._sampling import draw_sample
 from uql_engine.errors import ArgumentError
 from uql_engine.runtime.random import generator
@@ -99,3 +101,26 @@ def test_threads_change_no_bit(weight):
 def test_edge_file(tmp_path):
     answer = run("edge_betweenness", chain(3), normalized=False)
     assert file_lines(answer, tmp_path) == ["0--[1]--1,2.0", "1--[2]--2,2.0"]
+
+
+def in_lanes(sample, **params):
+    with patch.object(_betweenness, "suits_lanes", return_value=True):
+        return node_scores(sample, normalized=False, **params)
+
+
+@given(
+    sample=multigraphs(max_nodes=40, max_edges=90),
+    direction=directions,
+    most=st.sampled_from([None, 1, 2, 4]),
+    simple=st.booleans(),
+)
+def test_scores_in_lanes_match_igraph(tier, sample, direction, most, simple):
+    oracle = igraph.Graph(sample.node_count, sample.edges, directed=direction != "both").simplify(simple, False)
+    found = in_lanes(sample, direction=direction, max_path_length=most, simple=simple)
+    assert found == pytest.approx(oracle.betweenness(cutoff=most))
+
+
+@pytest.mark.parametrize("count", [15, 16, 17, 40])
+def test_searches_too_deep_for_the_lanes_run_one_by_one(tier, count):
+    sample = diamonds(count)
+    assert in_lanes(sample) == pytest.approx(igraph.Graph(sample.node_count, sample.edges).betweenness())

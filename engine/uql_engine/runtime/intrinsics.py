@@ -7,8 +7,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from uql_engine.arrays import Array
+from uql_engine.arrays import Array, Floats, Indices
 from uql_engine.runtime.kernel import Kernel, P, R
+
+ROW_WIDTH = 16
 
 # Widens an index in both tiers. Once compiled, `int` leaves a uint32 unsigned, so that differences wrap.
 signed = cast(Callable[[Any], int], np.int64)
@@ -66,6 +68,28 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
+def _sum_rows(_: Any, table: Any, rows: Any, sums: Any) -> Any:
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cells, chosen, found = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, arguments, strict=True)
+        )
+        row = ir.VectorType(ir.DoubleType(), ROW_WIDTH)
+        total = cgutils.alloca_once_value(builder, ir.Constant(row, [0.0] * ROW_WIDTH))
+        with cgutils.for_range(builder, chosen.nitems) as loop:
+            index = builder.zext(builder.load(builder.gep(chosen.data, [loop.index])), cgutils.intp_t)
+            added = builder.load(builder.gep(builder.bitcast(cells.data, row.as_pointer()), [index]), align=8)
+            builder.store(builder.fadd(builder.load(total), added), total)
+        builder.store(builder.load(total), builder.bitcast(found.data, row.as_pointer()), align=8)
+        return context.get_dummy_value()
+
+    return types.void(table, rows, sums), generate
+
+
 @_compiled_as(_ctpop)
 def count_ones(word: Any) -> int:
     """Count the set bits of an unsigned integer."""
@@ -81,3 +105,9 @@ def trailing_zeros(word: Any) -> int:
 @_compiled_as(_prefetch)
 def prefetch(array: Array, index: Any) -> None:
     """Start to fetch an item of a contiguous array, by its flat index, into the cache. Any index is safe."""
+
+
+@_compiled_as(_sum_rows)
+def sum_rows(table: Floats, rows: Indices, sums: Floats) -> None:
+    """Sum some rows of a table that is `ROW_WIDTH` wide, in vector registers. The arrays must be contiguous."""
+    sums[:] = table[rows].sum(axis=0)

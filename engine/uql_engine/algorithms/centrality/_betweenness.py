@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import iadd
 from typing import Annotated, Any, NamedTuple
@@ -14,12 +14,14 @@ from uql_engine.algorithms._bfs import UNBOUNDED
 from uql_engine.algorithms._dijkstra import TIE, Network, network_of
 from uql_engine.algorithms._reach import split_sources
 from uql_engine.algorithms.centrality._brandes import add_dependencies, new_workspace
+from uql_engine.algorithms.centrality._brandes_in_lanes import Lanes, add_dependencies_in_lanes, new_lanes, suits_lanes
 from uql_engine.algorithms.centrality._sampling import EXACT, draw_sample
 from uql_engine.arrays import MISSING, Floats, Indices
 from uql_engine.catalog import GraphView, Node, Output, Param
 from uql_engine.errors import ArgumentError
-from uql_engine.graph.topology import Direction
-from uql_engine.runtime import fold_ranges, split_evenly, spread_ranges
+from uql_engine.graph.topology import REVERSE, Direction
+from uql_engine.runtime import current_job, fold_ranges, split_evenly, spread_ranges
+from uql_engine.runtime.intrinsics import ROW_WIDTH
 from uql_engine.runtime.random import generator
 
 Normalized = Annotated[bool, Param("Divide by the number of pairs.")]
@@ -31,6 +33,7 @@ Constant = Annotated[
 ]
 Chosen = Annotated[int | None, Node("The node that constant watches. Drawn at random if only constant is given.")]
 _DEFAULT_CONSTANT = 2.0
+_ARCS_PER_RANGE = 300_000
 
 
 class Sampling(NamedTuple):
@@ -100,10 +103,14 @@ class Betweenness:
             return on_arcs if of_arcs else on_nodes, on_nodes
 
         if enough == np.inf:
-            bounds = split_sources(self.graph, self.direction, sources, int(min(radius / network.shortest, UNBOUNDED)))
-            return fold_ranges(lambda *each: search_range(*each)[0], bounds, iadd, scores, scratch=scratch), len(
-                sources
-            )
+            last_hop = int(min(radius / network.shortest, UNBOUNDED))
+            with replace(current_job(), cluster=None):  # the trial is small
+                in_lanes = not of_arcs and suits_lanes(self.graph, self.direction, sources, last_hop)
+            if in_lanes:
+                return self._sum_in_lanes(network, sources, last_hop), len(sources)
+            bounds = split_sources(self.graph, self.direction, sources, last_hop)
+            total = fold_ranges(lambda *each: search_range(*each)[0], bounds, iadd, scores, scratch=scratch)
+            return total, len(sources)
         watched_score, source_count = 0.0, 0
         for asked, on_nodes in spread_ranges(search_range, split_evenly(len(sources), 1), scratch=scratch):
             scores += asked
@@ -111,6 +118,23 @@ class Betweenness:
             if watched_score > enough:
                 break
         return scores, source_count
+
+    def _sum_in_lanes(self, network: Network, sources: Indices, last_hop: int) -> Floats:
+        graph, count, work = self.graph, self.graph.node_count, len(sources) * network.size
+        back = (graph.simple if self.simple else graph.adjacency)(REVERSE[self.direction])
+        lists = network.offsets, network.targets, back.offsets, back.targets
+
+        def search_range(start: int, stop: int, lanes: Lanes) -> Floats:
+            scores = np.zeros(count)
+            for first in range(start, stop, ROW_WIDTH):
+                batch = sources[first : first + ROW_WIDTH]
+                if not add_dependencies_in_lanes.sized(work)(batch, *lists, last_hop, scores, lanes):
+                    one_by_one = add_dependencies.sized(work)
+                    one_by_one(batch, network, float(last_hop), scores, np.zeros(0), *new_workspace(network))
+            return scores
+
+        bounds = split_evenly(len(sources), ROW_WIDTH * (_ARCS_PER_RANGE // network.size + 1))
+        return fold_ranges(search_range, bounds, iadd, np.zeros(count), scratch=lambda: (new_lanes(count),))
 
     def _sources(self) -> tuple[Indices, int, float]:
         """Return the sources, and a node whose summed dependencies end the sampling once they exceed a bound."""
