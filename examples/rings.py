@@ -21,4 +21,6 @@ order by began
 
 with uql.connect() as db:
     db.load_edges(Path(__file__).with_name("ratings.csv"), "rates", types={"time": "datetime"})
-    print(db.execute(RINGS, {"begin": "2024-01-01", "end": "2024-06-01"}))
+    rings = db.execute(RINGS, {"begin": "2024-01-01", "end": "2024-06-01"})
+
+print(rings)

@@ -48,13 +48,10 @@ def test_hubs_and_routes():
     assert journeys["stops"] == list(islice(shortest, 3))
 
 
-def test_rings_leave_out_the_slow_one_and_the_late_one(capsys):
-    runpy.run_path(EXAMPLES / "rings.py")
-    found = [line.split() for line in capsys.readouterr().out.splitlines()[2:]]
-    assert [(json.loads(cells[0]), cells[-1]) for cells in found] == [
-        (["31", "32", "33"], "1"),
-        (["32", "34", "35", "36"], "2"),
-    ]
+def test_rings_leave_out_the_slow_one_and_the_late_one():
+    rings = runpy.run_path(EXAMPLES / "rings.py")["rings"].to_dict()
+    assert rings["accounts"] == [["31", "32", "33"], ["32", "34", "35", "36"]]
+    assert rings["complaints"] == [1, 2]
 
 
 def test_a_frame_becomes_communities_a_picture_and_a_frame(tmp_path, monkeypatch):
