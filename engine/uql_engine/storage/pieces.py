@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -56,6 +56,10 @@ class Piece:
         data = bytearray(self._bounds[index + 1] - self._bounds[index])
         self.read_into(memoryview(data), index)
         return bytes(data)
+
+    def read_all_into(self, target: memoryview) -> None:
+        for index, (start, stop) in enumerate(pairwise(self._bounds)):
+            self.read_into(target[start:stop], index)
 
     def read_into(self, target: memoryview, index: int) -> None:
         """Fill `target` with a block of its length, and check it."""

@@ -31,8 +31,7 @@ def read_array(pieces: Sequence[Piece]) -> Array:
         part = values[filled : filled + piece.about["size"]]
         filled += len(part)
         if "runs" not in piece.about:
-            for index, block in enumerate(_blocks(part)):
-                piece.read_into(block, index)
+            piece.read_all_into(part.view(np.uint8).data)
         for start, stop, value in piece.about.get("runs", ()):
             if value:  # untouched pages of zeros cost nothing
                 part[start:stop] = value
