@@ -1,5 +1,7 @@
 import importlib
 import pkgutil
+import sys
+from types import FunctionType, ModuleType
 
 import numpy as np
 import pytest
@@ -49,3 +51,12 @@ def test_mid_size_input_is_compiled_only_if_the_kernel_is_on_disk(tmp_path, monk
     second = kernel(_total)
     assert second.compiles(20_000)
     assert not second.compiles(100)
+
+
+def test_a_cached_kernel_is_not_taken_for_its_copy_in_a_module_of_another_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("numba").config, "CACHE_DIR", str(tmp_path))
+    for name in ("loaded_here", "loaded_there"):
+        monkeypatch.setitem(sys.modules, name, ModuleType(name))
+        with forced_tier("compiled"):
+            assert kernel(FunctionType(_total.__code__, {"__name__": name}))(np.ones(3)) == 3
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2

@@ -13,12 +13,12 @@ import numpy as np
 
 from uql.executor.selection import elements_column
 from uql.executor.session import Returned
-from uql.planner.stages import NO_LIMIT, Leg, Scan, Selector, Walk
+from uql.planner.stages import NO_LIMIT, Anchor, Leg, Scan, Selector, Walk
 from uql.planner.steps import Block, Compute, Plan, Search
 from uql.values import operators
 from uql.values.access import property_at
 from uql.values.presenting import Carried
-from uql.values.terms import Apply, Constant, Parameter, Slot, Term
+from uql.values.terms import Apply, Slot, Term
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.snapshot import Graph
 
@@ -37,18 +37,14 @@ class _Read(NamedTuple):
 
 @dataclass(frozen=True)
 class Lookup:
-    """The `_id` is the value of `parameter`, or else `constant`."""
-
-    parameter: str | None
-    constant: Any
+    anchor: Anchor
     leg: Leg | None
     edge_schema: str | None
     reads: tuple[_Read, ...]
 
     def answer(self, graph: Graph, parameters: Mapping[str, Any]) -> list[Returned] | None:
         """Return the items, or None where the general way must decide, as for an `_id` that is not text."""
-        wanted = self.constant if self.parameter is None else parameters[self.parameter]
-        if type(wanted) not in (str, int) or (position := graph.find_id(str(wanted))) is None:
+        if (position := self.anchor.named_node(graph, parameters)) is None:
             return None
         places = [np.array([position], np.uint32)]
         if self.leg is not None:
@@ -90,19 +86,10 @@ def lookup_for(plan: Plan) -> Lookup | None:
         return None
     terms = dict(compute.columns)
     reads = [read for item in block.items if (read := _read(item.name, terms[item.slot], item.carried, slots))]
-    wanted = _id_wanted(selector)
-    if stage.limit != NO_LIMIT or len(reads) < len(block.items) or not isinstance(wanted, Parameter | Constant):
+    anchor = None if selector.own or selector.rest else selector.anchor
+    if stage.limit != NO_LIMIT or len(reads) < len(block.items) or anchor is None or anchor.plain_id is None:
         return None
-    parameter, constant = (wanted.name, None) if isinstance(wanted, Parameter) else (None, wanted.value[0])
-    return Lookup(parameter, constant, leg, _schema_tested(leg.selector) if leg else None, tuple(reads))
-
-
-def _id_wanted(selector: Selector) -> Term | None:
-    anchor = selector.anchor
-    if anchor is None or (anchor.key, anchor.form) != ("_id", "one") or selector.own or selector.rest:
-        return None
-    is_wrapped = isinstance(anchor.value, Apply) and anchor.value.operation is operators.AS_ID_TEXT
-    return anchor.value.parts()[0] if is_wrapped else anchor.value
+    return Lookup(anchor, leg, _schema_tested(leg.selector) if leg else None, tuple(reads))
 
 
 def _schema_tested(selector: Selector) -> str | None:

@@ -44,6 +44,8 @@ def distinct_pairs(rows: Indices, positions: Indices) -> Pairs:
 
 def anchored(anchor: Anchor, kind: Kind, batch: Batch, context: Context) -> Pairs:
     """Look up the elements that an anchor names for each row."""
+    if batch.size == 1 and (node := anchor.named_node(context.graph, context.parameters)) is not None:
+        return np.zeros(1, np.uint32), np.array([node], np.uint32)
     found: list[Pairs] = []
     try:
         for rows, values in variants(anchor.value.column(batch, context)):

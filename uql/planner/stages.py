@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from uql.values.operators import AS_ID_TEXT
 from uql.values.source import Source
-from uql.values.terms import PREVIOUS_EDGE, PREVIOUS_NODE, THIS, Term
+from uql.values.terms import PREVIOUS_EDGE, PREVIOUS_NODE, THIS, Apply, Constant, Parameter, Term
 from uql_engine.catalog.declaration import Algorithm, Call
 from uql_engine.graph.schema import Kind
+from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Direction
 from uql_grammar.ast import Span
 
@@ -44,6 +46,20 @@ class Anchor:
     value: Term
     form: Literal["one", "list", "either"]
     span: Span
+
+    @cached_property
+    def plain_id(self) -> Parameter | Constant | None:
+        """The `x` of `{_id == x}`, if it is a parameter or a constant."""
+        value = self.value
+        value = value.parts()[0] if isinstance(value, Apply) and value.operation is AS_ID_TEXT else value
+        return value if (self.key, self.form) == ("_id", "one") and isinstance(value, Parameter | Constant) else None
+
+    def named_node(self, graph: Graph, parameters: Mapping[str, Any]) -> int | None:
+        """Find the node of a `plain_id` without making a column. None leaves it to the general way."""
+        if (term := self.plain_id) is None:
+            return None
+        wanted = parameters[term.name] if isinstance(term, Parameter) else term.value[0]
+        return graph.find_id(str(wanted)) if type(wanted) in (str, int) else None
 
 
 @dataclass(frozen=True, eq=False)

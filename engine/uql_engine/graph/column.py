@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from math import isqrt
 from typing import Any, Self
@@ -15,6 +15,7 @@ import polars as pl
 
 from uql_engine.arrays import MISSING, Array, Indices, distinct, indices, is_ascending, is_consecutive, slots_in, take
 
+_REMEMBERED_ROWS = 4096
 _SPARSE_BELOW = 0.25  # share of its span that a layer must fill to be stored without positions
 _ROWS_PER_PROBE = 300  # a hash join passes over this many rows in the time of one binary search
 _MOST_ROWS_SCANNED, _MOST_SCANS = 16_384, 8  # a recent layer is replaced by the next write, so a sort seldom pays
@@ -113,13 +114,18 @@ class Layer:
     def _searches(self) -> Iterator[int]:
         return count()
 
+    @cached_property
+    def _value_at(self) -> Callable[[int], Any]:
+        """Every binary search starts with the same few rows."""
+        return lru_cache(_REMEMBERED_ROWS)(self.values.__getitem__)
+
     def _search(self, key: Any) -> int:
         if key is None or not len(self.values):
             return -1
         if self.size <= _MOST_ROWS_SCANNED and "order" not in vars(self) and next(self._searches) < _MOST_SCANS:
             equal = self.values == key
             return int(np.flatnonzero(equal.to_numpy())[-1]) if equal.any() else -1
-        order, value_at = self.order.data, self.values.__getitem__
+        order, value_at = self.order.data, self._value_at
         after = bisect_right(order, key, key=value_at)
         return order[after - 1] if after and value_at(order[after - 1]) == key else -1
 

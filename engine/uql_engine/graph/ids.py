@@ -30,6 +30,8 @@ class NodeIds:
     column: Column = field(default_factory=lambda: Column.empty(pl.Int64))
 
     def text(self, positions: Indices) -> pl.Series:
+        if not self._are_integers:
+            return self.column.take(positions)
         if len(positions) * 4 < self.column.base.size:
             return self.column.take(positions).cast(pl.String)
         return self._text_column.take(positions)

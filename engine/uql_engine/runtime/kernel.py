@@ -32,6 +32,7 @@ Tier = Literal["compiled", "interpreted"]
 
 _TINY_WORK = 100_000  # loop steps that Python runs in well under the time that loading Numba takes
 _LOADING_WORK = 3_000  # and in about the time that Numba, once loaded, takes to read a kernel from its disk cache
+_LOADING_SECONDS = 0.003  # that time
 _INTERPRETED_SECONDS = 0.3  # a kernel that has used this much, in however many calls, is worth compiling
 _ALLOCATORS = frozenset({"empty", "zeros", "ones", "full", "arange", "copy"})
 _forced_tier: Tier | None = None
@@ -88,7 +89,8 @@ class Kernel(Generic[P, R]):
             return _forced_tier == "compiled"
         if self._has_run_compiled or work > _TINY_WORK or self._interpreted_seconds > _INTERPRETED_SECONDS:
             return True
-        return work > _LOADING_WORK and _load_numba.cache_info().currsize > 0 and self._is_on_disk
+        worth_loading = work > _LOADING_WORK or self._interpreted_seconds > _LOADING_SECONDS
+        return worth_loading and _load_numba.cache_info().currsize > 0 and self._is_on_disk
 
     @cached_property
     def _is_on_disk(self) -> bool:
