@@ -34,6 +34,7 @@ class Arguments(argparse.Namespace):
     interactive: bool
     demo: bool
     db: str | None
+    read_only: bool
     graph: str | None
     format: str
     max_rows: int
@@ -128,6 +129,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("database").add_argument
     add("--db", metavar="PATH", help="the database to open (default: one in memory)")
+    add("--read-only", action="store_true", help="only read it, which works beside its writer")
     add("--graph", metavar="NAME", help="the graphset to start in")
     add("--threads", type=_positive, metavar="N", help="threads for algorithms (default: one per core)")
     add("--cluster", metavar="ADDRESS", help="a trusted Dask scheduler to run background tasks on")

@@ -47,7 +47,11 @@ def _run(arguments: Arguments) -> int:
     messages = Messages()
     try:
         db = uql.connect(
-            arguments.db, threads=arguments.threads, output_dir=arguments.output_dir, cluster=arguments.cluster
+            arguments.db,
+            read_only=arguments.read_only,
+            threads=arguments.threads,
+            output_dir=arguments.output_dir,
+            cluster=arguments.cluster,
         )
     except uql.Error as error:
         messages.error(error)

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 import uql
+from tests.repl.support import piped
 from tests.storage.support import contents, copied, files_in, load_random, on_disk, one, python, size_of
 
 INSERT = 'insert().into(@default).nodes([{_id: "new"}])'
@@ -68,6 +69,14 @@ def test_a_reader_refuses_to_write(path, stored, write):
             with pytest.raises(uql.FileError, match="read-only"):
                 write(reader)
         assert contents(reader) == stored
+
+
+def test_the_command_line_reads_beside_a_writer(db, path):
+    db.execute(INSERT)
+    count = ("--db", str(path), "--format", "json", "-c", "find().nodes() as n return count(n) as n")
+    status, _, advice = piped(*count)
+    assert status == 1 and "--read-only" in advice
+    assert piped(*count, "--read-only")[:2] == (0, '{"n":[1]}\n')
 
 
 def test_a_readers_result_outlives_the_files_that_it_came_from(path, stored):

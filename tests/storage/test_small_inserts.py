@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 import uql
 from tests.storage.support import contents, copied, load_random, on_disk, one
 from uql.executor import state
+from uql_engine.arrays import MISSING
+from uql_engine.graph import column
 from uql_engine.graph.topology import Adjacency
 from uql_engine.storage import store
 
@@ -166,3 +168,12 @@ def test_a_hop_finds_recent_loops_undirected_edges_and_new_nodes_as_a_search_doe
     for name in ("n0", "n1", "new"):
         short, searched = (db.execute(hop.replace("{}", more), {"id": name}) for more in ("", "where e._uuid > 0"))
         assert short.to_dict() == searched.to_dict()
+
+
+@given(st.lists(st.integers(0, 40), max_size=60))
+def test_a_key_is_found_at_its_last_position_by_scan_and_by_search(keys):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(column, "_MOST_SIGNPOSTS", 7)
+        layer, last = column.Layer(pl.Series(keys, dtype=pl.Int64)), {key: row for row, key in enumerate(keys)}
+        wanted = [*keys[:4], *range(-1, 42)]
+        assert [layer.find_one(key) for key in wanted] == [last.get(key, MISSING) for key in wanted]

@@ -37,10 +37,10 @@ def claim(folder: Path) -> BaseFileLock:
     try:
         lock.acquire(timeout=_LOCK_SECONDS, poll_interval=_LOCK_SECONDS / 10)
     except Timeout:
-        advice = "Close the other connection, or open this one with read_only=True."
+        advice = "Close the other connection, or open this one with read_only=True (--read-only)."
         raise FileError(f'The database "{folder}" is locked: it is already open for writing. {advice}') from None
     except OSError as error:
-        advice = "To read it, open it with read_only=True."
+        advice = "To read it, open it with read_only=True (--read-only)."
         raise FileError(f'The database "{folder}" cannot be written: {error.strerror}. {advice}') from error
     try:
         if not catalog.exists():
