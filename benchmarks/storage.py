@@ -17,6 +17,7 @@ from benchmarks.harness import LARGE, best_time, print_header, print_row, second
 from benchmarks.queries import ladybug_connection, tables
 
 CALLS = 3000  # enough to include merges of the recent writes
+TURN = 200
 INSERT_EDGE = "insert().into(@default).edges([{_from: $a, _to: $b, weight: 1}])"
 ONE_HOP = "n({_id == $a}).re().n(as b) return b._id"
 
@@ -158,13 +159,14 @@ def projections(_, options):
 
 
 def _mean_times(*calls):
-    """Take turns, so that a slow spell of the disk falls on both. The first call of each warms it up."""
+    """Take turns of many calls, so that a slow spell of the disk falls on both. The first call warms each up."""
     totals = [0.0] * len(calls)
-    for number in range(CALLS):
+    for first in range(0, CALLS, TURN):
         for side, call in enumerate(calls):
-            started = time.perf_counter()
-            call(number)
-            totals[side] += (time.perf_counter() - started) * (number > 0)
+            for number in range(first, first + TURN):
+                started = time.perf_counter()
+                call(number)
+                totals[side] += (time.perf_counter() - started) * (number > 0)
     return [total / (CALLS - 1) for total in totals]
 
 
