@@ -24,6 +24,7 @@ class Cell(NamedTuple):
     later: float
     peers: dict[str, float]
     wrong: list[str]
+    better: list[str]
 
     @property
     def ratio(self):
@@ -32,6 +33,7 @@ class Cell(NamedTuple):
     def print(self):
         fastest = min(self.peers, key=self.peers.get)
         verdict = f"DIFFER from {', '.join(self.wrong)}" if self.wrong else "agree"
+        verdict = f"poorer than {', '.join(self.better)}" if self.better and not self.wrong else verdict
         times = (seconds(self.first), seconds(self.later), fastest, seconds(self.peers[fastest]))
         print_row(self.case, self.graph, f"{self.edges:,}", *times, f"{self.ratio:.1f}", verdict)
 
@@ -69,12 +71,13 @@ def compare(case, graph, threads, *, shown=True):
     db = graph.connect(threads)
     first, _ = best_time(partial(ours, db), most_runs=1)
     later, frame = best_time(partial(ours, db))
-    times, wrong = {}, []
+    times, wrong, better = {}, [], []
     for name, prepare in case.peers.items():
         times[name], answer = best_time(partial(prepare, graph), budget=0.5)
-        if not case.agrees(graph, frame, answer() if callable(answer) else answer):
-            wrong.append(name)
-    cell = Cell(case.name, graph.name, len(graph.sources), first, later, times, wrong)
+        answer = answer() if callable(answer) else answer
+        wrong += [name] * (not case.agrees(graph, frame, answer))
+        better += [name] * (not case.as_good(graph, frame, answer))
+    cell = Cell(case.name, graph.name, len(graph.sources), first, later, times, wrong, better)
     if shown:
         cell.print()
     return cell

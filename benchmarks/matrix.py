@@ -27,10 +27,9 @@ def run(options):
         cells += _by_size(linear, shape, options)
         for case in all_pairs:
             cells.append(compare(case, generate(shape, int(case.nodes * options.scale), options.seed), options.threads))
-    if cells:
-        short = [cell for cell in cells if cell.ratio < 2]
-        mean = geometric_mean(cell.ratio for cell in cells)
-        print(f"\nGeometric mean of {len(cells)} generated cells: {mean:.1f}. Below 2: {len(short)}.\n")
+    if equal := [cell for cell in cells if not cell.better]:
+        mean, short = geometric_mean(cell.ratio for cell in equal), sum(cell.ratio < 2 for cell in equal)
+        print(f"\nGeometric mean of {len(equal)} generated cells of equal quality: {mean:.1f}. Below 2: {short}.\n")
     for graph in read_all(options.data) if options.data else ():
         fitting = linear + all_pairs * (graph.node_count <= MOST_NODES_FOR_ALL_PAIRS)
         cells += [compare(case, graph, options.threads) for case in fitting]

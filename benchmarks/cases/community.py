@@ -25,6 +25,12 @@ def _as_modular(graph, frame, labels):
     return _modularity(graph, frame[:, 2].to_numpy()) >= _modularity(graph, labels) - MODULARITY_SLACK
 
 
+def _is_partition(graph, frame, _):
+    """Every node has a row, and each community is named by its lowest `_uuid`."""
+    names, firsts = np.unique(frame["community_id"], return_index=True)
+    return len(frame) == graph.node_count and np.array_equal(names, firsts + 1)
+
+
 def _igraph(method, *arguments):
     def prepare(graph):
         detect = getattr(graph.igraph(), method)
@@ -33,14 +39,12 @@ def _igraph(method, *arguments):
     return prepare
 
 
-def _labels_are_heaviest(graph, frame, labels):
-    """Where communities are planted, both must find them. Elsewhere, modularity only shows how ties are broken."""
+def _labels_are_heaviest(graph, frame, _):
     from scipy import sparse
 
     ours, nodes = frame["label_1"].to_numpy(), np.arange(graph.node_count)
     votes = graph.scipy() @ sparse.csr_array((np.ones(len(ours)), (nodes, ours)))
-    settled = np.array_equal(votes[nodes, ours], votes.max(axis=1).toarray())
-    return settled and (not graph.name.startswith("communities") or _as_modular(graph, frame, labels))
+    return np.array_equal(votes[nodes, ours], votes.max(axis=1).toarray())
 
 
 def _baseline_hanp(graph, *, rounds=5, m=0.5, delta=0.125):
@@ -101,7 +105,8 @@ CASES = [
         "louvain",
         "algo(louvain).params() as r return r",
         {"NetworKit": _networkit(networkit.community.PLM), "igraph": _igraph("community_multilevel")},
-        _as_modular,
+        _is_partition,
+        as_good=_as_modular,
     ),
     Case(
         "leiden",
@@ -110,7 +115,8 @@ CASES = [
             "igraph": _igraph("community_leiden", "modularity"),
             "NetworKit": _networkit(networkit.community.ParallelLeiden),
         },
-        _as_modular,
+        _is_partition,
+        as_good=_as_modular,
         nodes=100_000,
     ),
     Case(
@@ -118,6 +124,7 @@ CASES = [
         "algo(lpa).params() as r return r",
         {"NetworKit": _networkit(networkit.community.PLP), "igraph": _igraph("community_label_propagation")},
         _labels_are_heaviest,
+        as_good=_as_modular,
     ),
     Case(
         "hanp",

@@ -1,5 +1,8 @@
 """The paths that only large graphs take, forced on graphs that an oracle can still check."""
 
+import random
+
+import igraph
 import networkx as nx
 import numpy as np
 import polars as pl
@@ -25,10 +28,10 @@ def random_ends(nodes, edges, seed):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("nodes", [50, 40_000])
 def test_a_product_in_two_passes_has_the_same_bits(nodes, weighted, monkeypatch):
-    random = np.random.default_rng(nodes)
-    rows = (random.random(5 * nodes) ** 4 * nodes).astype(np.uint32)
-    lists = Topology(nodes, rows, random.integers(0, nodes, len(rows), np.uint32)).adjacency("out")
-    weights, vector = random.random(len(rows) * weighted), random.random(nodes)
+    draw = np.random.default_rng(nodes)
+    rows = (draw.random(5 * nodes) ** 4 * nodes).astype(np.uint32)
+    lists = Topology(nodes, rows, draw.integers(0, nodes, len(rows), np.uint32)).adjacency("out")
+    weights, vector = draw.random(len(rows) * weighted), draw.random(nodes)
     direct = _product.Product.of(lists.offsets, lists.targets, weights)(vector)
     monkeypatch.setattr(_product, "CACHED_COLUMNS", 10)
     monkeypatch.setattr(_product, "_RANGE_LOAD", 3_000)
@@ -78,3 +81,13 @@ def test_colours_beyond_the_bits_of_a_word():
     starts, ends = np.triu_indices(70, 1)
     links = links_of(Topology(70, starts.astype(np.uint32), ends.astype(np.uint32)).adjacency("both"))
     assert greedy_colors(links, np.arange(70, dtype=np.uint32)).tolist() == list(range(70))
+
+
+@pytest.mark.parametrize("nodes", [2_000, 25_000])
+def test_louvain_moves_single_nodes_again_and_so_beats_the_plain_method(nodes):
+    graph = nx.powerlaw_cluster_graph(nodes, 4, 0.3, seed=1)
+    db = uql.connect()
+    db.load_edges(pl.DataFrame(list(graph.edges), ["src", "dst"], orient="row"))
+    random.seed(0)  # igraph draws from it
+    plain = igraph.Graph(list(graph.edges)).community_multilevel().modularity
+    assert db.algo.louvain().stats["modularity"] > plain + 0.002

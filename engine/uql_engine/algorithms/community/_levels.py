@@ -6,8 +6,10 @@ neighbours of nodes that moved (Ozaki, Tezuka and Inaba, 2016).
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
@@ -42,10 +44,12 @@ from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load
 MostSweeps = Annotated[int | None, Param("End a level after this many sweeps over its nodes.", ge=1)]
 LeastGain = Annotated[float, Param("End a level after a sweep that adds less than this to modularity.", ge=0, le=1)]
 MostLevels = Annotated[int, Param("Stop after this many levels, with a warning.", ge=1)]
-LEAST_GAIN = 5e-4
+LEAST_GAIN = 2e-3
 
 _ROUNDING = 1e-12  # of a node's strength: a smaller gain may be rounding error, on which moves could cycle
 _SHUFFLED_BLOCKS = 16_384
+_TRIAL_SHARE = 16
+_FEWEST_NODES_FOR_A_TRIAL = 20_000
 _PASSES = 10  # about how often a run reads each arc
 
 
@@ -103,17 +107,30 @@ class Level:
     def moved(self, communities: Indices, order: Indices, most_sweeps: int | None, least_gain: float) -> Indices:
         """Sweep the nodes, starting from `communities`. Return the new ones, numbered from 0 without gaps."""
         communities = communities.copy()
+        for gain in islice(self._sweeps(communities, order), most_sweeps):
+            if gain == 0 or gain < least_gain:
+                break
+        return without_gaps(communities)
+
+    def improved(
+        self, communities: Indices, order: Indices, most_sweeps: int | None, least_gain: float
+    ) -> Indices | None:
+        """Like `moved`, but None if no node moves, or if a sample of a large graph shows too little to gain."""
+        if len(order) >= _FEWEST_NODES_FOR_A_TRIAL:
+            trial_gain = next(self._sweeps(communities.copy(), order[::_TRIAL_SHARE].copy()))
+            if trial_gain * _TRIAL_SHARE < least_gain / 2:
+                return None
+        moved = self.moved(communities, order, most_sweeps, least_gain)
+        return None if np.array_equal(moved, communities) else moved
+
+    def _sweeps(self, communities: Indices, order: Indices) -> Iterator[float]:
+        """Change `communities` one sweep at a time, and yield what each adds to modularity."""
         count = 2 * self.node_count  # the upper half is a spare community for each node
         state = (communities, self.volumes(communities, count), np.ones(self.node_count, np.bool_))
         arguments = (order, self.links, self.strengths, self.penalty, *state, empty_tally(count, self.links))
         bounds = split_by_load(self.links.load_before(order), 4_000_000)
-        sweeps = 0
-        while sweeps != most_sweeps:
-            gain = sum(run_ranges(_move_nodes, bounds, *arguments, work=self.work, serial=True)) / self.total
-            sweeps += 1
-            if gain == 0 or gain < least_gain:
-                break
-        return without_gaps(communities)
+        while True:
+            yield sum(run_ranges(_move_nodes, bounds, *arguments, work=self.work, serial=True)) / self.total
 
     def merged(self, groups: Indices) -> Level:
         """Make one node of each group. They must be numbered from 0 without gaps."""

@@ -93,11 +93,11 @@ def leiden(
             descents_left -= 1
             level, communities, places = first, parts.take(places), arrays.indices(0, graph.node_count)
     found, converged = communities.take(places), not descents_left
-    polished = converged and linked.edge_count > _MOST_EDGES_FOR_TWO_DESCENTS
-    if polished:
-        found = first.moved(found, first.shuffled(random), phase1_loop_num, min_modularity_increase)
-    if polished or not converged:
-        found = without_gaps(weak_components(linked.topology, within=found))
+    better = None
+    if converged and linked.edge_count > _MOST_EDGES_FOR_TWO_DESCENTS:
+        better = first.improved(found, first.shuffled(random), phase1_loop_num, min_modularity_increase)
+    if better is not None or not converged:
+        found = without_gaps(weak_components(linked.topology, within=found if better is None else better))
     return levels_output(graph, found, mode, levels, converged, gamma=gamma, self_loops=self_loops)
 
 

@@ -36,22 +36,27 @@ def louvain(
 
     Every node starts alone. A level sweeps the nodes in random order and moves each to the neighbouring community
     where it adds most to modularity, or out on its own. Each community then becomes one node of the next level, until
-    a level changes nothing. `iterations` counts the levels, and `community_id` is the community's smallest `_uuid`.
+    a level changes nothing. The original nodes then move once more, as merging may have carried some along to where
+    they do not belong, and the levels go on from there. `iterations` counts the levels, and `community_id` is the
+    community's smallest `_uuid`.
 
     Direction, self-loops and parallel edges count as in `modularity`. An isolated node stays alone. A community may
     fall into unconnected parts, which `leiden` rules out.
     """
-    random = generator(seed)
-    level = Level.of(graph, gamma, direction, self_loops)
-    communities = arrays.indices(0, graph.node_count)
-    levels, converged = 0, False
+    random, sweeps = generator(seed), (phase1_loop_num, min_modularity_increase)
+    level = first = Level.of(graph, gamma, direction, self_loops)
+    communities = alone = arrays.indices(0, graph.node_count)
+    levels, converged, may_return = 0, False, True
     while not converged and levels < max_iterations:
         levels += 1
-        alone = arrays.indices(0, level.node_count)
-        moved = level.moved(alone, level.shuffled(random), phase1_loop_num, min_modularity_increase)
+        moved = level.moved(alone[: level.node_count], level.shuffled(random), *sweeps)
         converged = label_count(moved) == level.node_count
         if not converged:
             communities, level = moved.take(communities), level.merged(moved)
+        elif may_return and 2 < levels < max_iterations:
+            may_return, better = False, first.improved(communities, first.shuffled(random), *sweeps)
+            if better is not None:
+                communities, level, converged = better, first.merged(better), False
     return levels_output(
         graph, communities, mode, levels, converged, gamma=gamma, direction=direction, self_loops=self_loops
     )
