@@ -17,6 +17,7 @@ Mask = NDArray[np.bool_]
 
 MISSING = 2**32 - 1  # the index of nothing
 NO_INDICES: Indices = np.empty(0, np.uint32)
+_ROWS_COPIED_PER_SLICE = 1000  # to gather from a nested column, Polars first copies all its chunks into one
 
 
 def indices(start: int, stop: int) -> Indices:
@@ -66,6 +67,8 @@ def take(values: pl.Series, rows: Array) -> pl.Series:
         return values.slice(int(rows[0]), len(rows))
     wanted = pl.Series(rows.astype(np.uint32, copy=False))
     if not len(rows) or highest(rows) < len(values):
+        if 0 < len(rows) * _ROWS_COPIED_PER_SLICE < len(values) and values.n_chunks() > 1 and values.dtype.is_nested():
+            return pl.concat([values.slice(row, 1) for row in rows.tolist()], rechunk=True)
         return values[wanted]  # unlike `gather`, indexing does not start Polars' query engine
     return values[keep_where(wanted, pl.Series(rows < len(values)))] if len(values) else nulls(len(rows), values.dtype)
 

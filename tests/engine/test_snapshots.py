@@ -5,7 +5,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from uql_engine.arrays import MISSING
+from uql_engine.arrays import MISSING, take
 from uql_engine.graph.column import Column, Growable
 from uql_engine.graph.pairs import PairSet
 from uql_engine.graph.snapshot import Graph
@@ -79,3 +79,10 @@ def test_pairs_are_numbered_in_order_of_arrival(tier, sizes, seed):
         keys = list(zip(groups.tolist(), nodes.tolist(), strict=True))
         assert pairs.find(groups, nodes).tolist() == [model.get(key, MISSING) for key in keys]
         assert pairs.add(groups, nodes).tolist() == [model.setdefault(key, len(model)) for key in keys]
+
+
+@given(st.lists(st.integers(0, 8999), max_size=12))
+def test_rows_are_gathered_from_a_column_of_objects_in_chunks(rows):
+    objects = [{"n": n, "names": [str(n)] * (n % 3)} if n % 5 else None for n in range(3000)]
+    column = pl.concat([pl.Series(objects)] * 3, rechunk=False)
+    assert take(column, as_indices(rows)).to_list() == [objects[row % 3000] for row in rows]
