@@ -170,6 +170,11 @@ class GraphView:
         """Read `p`, `@schema.p` or `@*.p` for every node or edge; null where its schema lacks it."""
         if name == "_uuid" or (name, kind) == ("_id", "node"):
             return (self.ids() if name == "_id" else self.uuids(kind)).alias(name)
+        if (self.chosen_nodes if kind == "node" else self.chosen_edges) is None:
+            return self.snapshot.memo(("property", kind, name), lambda: self._read_property(kind, name)).clone()
+        return self._read_property(kind, name)
+
+    def _read_property(self, kind: Kind, name: str) -> pl.Series:
         schema, bare = None, name
         if name.startswith("@") and "." in name:
             schema, bare = (part.strip("`") for part in name[1:].split(".", 1))

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.algorithms._partition import without_gaps
 from uql_engine.arrays import MISSING, Indices
 from uql_engine.catalog import NodeProperty
 from uql_engine.errors import ArgumentError
@@ -28,10 +27,9 @@ class Labels(NamedTuple):
         if column.dtype.is_integer() and len(column) and not column.null_count():
             numbers = column.to_numpy()
             if numbers.min() >= 0 and numbers.max() <= 4 * len(numbers):  # as `_uuid`s are: a table beats hashing
-                return cls(
-                    without_gaps(numbers),
-                    pl.Series(np.flatnonzero(np.bincount(numbers.astype(np.int64, copy=False))), dtype=column.dtype),
-                )
+                used = np.bincount(numbers := numbers.astype(np.int64, copy=False)) > 0
+                ranks = np.cumsum(used, dtype=np.uint32) - np.uint32(1)
+                return cls(ranks.take(numbers), pl.Series(np.flatnonzero(used), dtype=column.dtype))
         values = column.drop_nulls().unique().sort()
         if column.dtype == pl.String:
             codes = column.cast(pl.Enum(values)).to_physical()

@@ -68,11 +68,9 @@ def _sums(labels: Indices, sources: Indices, targets: Indices, weights: Floats) 
     """Return four rows, by label: the edges that leave, that stay inside, that are self-loops, and that enter."""
     count = int(labels.max(initial=0)) + 1
     size = max(_FEWEST_EDGES_PER_RANGE, 8 * count)  # each range has sums of its own
-    bounds = split_evenly(len(sources), size)
-    sums = np.zeros((max(len(bounds) - 1, 1), 4 * count + 1))
     narrow = labels.astype(np.uint8) if count <= 256 else labels  # bytes stay in the cache
-    run_ranges(_add_edges, bounds, size, sources, targets, weights, narrow, sums)
-    return reduce(np.add, sums)[:-1].reshape(count, 4).T
+    sums = run_ranges(_add_edges, split_evenly(len(sources), size), sources, targets, weights, narrow, count)
+    return reduce(np.add, sums or [np.zeros(4 * count)]).reshape(count, 4).T
 
 
 def safe_weights(weights: Floats | None) -> Floats:
@@ -85,17 +83,10 @@ def safe_weights(weights: Floats | None) -> Floats:
 
 @kernel
 def _add_edges(
-    start: int,
-    stop: int,
-    range_size: int,
-    sources: Indices,
-    targets: Indices,
-    weights: Floats,
-    labels: Array,
-    sums_by_range: Floats,
-) -> None:
+    start: int, stop: int, sources: Indices, targets: Indices, weights: Floats, labels: Array, label_count: int
+) -> Floats:
     """Add to four cells for each label. Cells are looked up a block ahead, so that no read waits for a write."""
-    sums = sums_by_range[start // range_size]
+    sums = np.zeros(4 * label_count + 1)
     tail_cells, head_cells, spare_cell = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64), len(sums) - 1
     for first in range(start, stop, _BLOCK):
         last = min(first + _BLOCK, stop)
@@ -107,3 +98,4 @@ def _add_edges(
         for edge in range(len(starts)):
             sums[tail_cells[edge]] += weight_at(block_weights, edge)
             sums[head_cells[edge]] += weight_at(block_weights, edge)
+    return sums[:-1]

@@ -81,9 +81,15 @@ def _directions(graph: GraphView, columns: list[pl.Series]) -> tuple[Floats, Ind
 def _highest(scores: Floats, count: int) -> Ints:
     """Return the indices of the highest scores above -infinity, in falling order and with ties by index."""
     sample = scores[:: max(math.isqrt(len(scores) // count), 1)]
-    least = max(np.sort(sample)[-min(count, len(sample))], -1.0)  # at least `count` scores reach this, if any do
-    contenders = np.flatnonzero(scores >= least - 10.0**-_DECIMALS)
+    contenders = np.flatnonzero(scores >= _cutoff(sample, count))
+    if len(contenders) > count:
+        contenders = contenders[scores[contenders] >= _cutoff(scores[contenders], count)]
     return contenders[np.argsort(-scores[contenders].round(_DECIMALS), kind="stable")[:count]]
+
+
+def _cutoff(scores: Floats, count: int) -> float:
+    """Return a cosine that the `count` highest of these scores reach, as do those that tie with them."""
+    return max(float(np.sort(scores)[-min(count, len(scores))]), -1.0) - 10.0**-_DECIMALS
 
 
 @kernel
