@@ -82,10 +82,11 @@ def test_vectors_match_scipy(tier, kind, vectors, top_limit):
 
 
 @pytest.mark.parametrize("kind", VECTOR_TYPES)
-def test_the_tree_finds_what_a_full_scan_does_ties_included(kind):
+@pytest.mark.parametrize("most", [7, 300])
+def test_the_tree_finds_what_a_full_scan_does_ties_included(kind, most):
     points = np.random.default_rng(0).integers(-4, 5, (3001, 3)).astype(float)
     sample = Sample(len(points), [], node_properties={"v": points.tolist()})
-    params = {"type": kind, "node_schema_property": "v", "top_limit": 7}
+    params = {"type": kind, "node_schema_property": "v", "top_limit": most}
     searched = run("similarity", sample, **params).rows
     assert searched.filter(searched["node1"] <= 150).equals(
         run("similarity", sample, ids=list(range(150)), **params).rows

@@ -25,13 +25,14 @@ from uql_engine.algorithms.similarity._pairs import (
 )
 from uql_engine.arrays import MISSING, Floats, Indices, Ints, Mask
 from uql_engine.catalog import Columns
-from uql_engine.runtime import current_job, inline_kernel, kernel
+from uql_engine.runtime import current_job, inline_kernel, kernel, trailing_zeros
 
 _COSINE, _CLOSENESS, _DISTANCE = range(3)
 _MEASURES = {"cosine": _COSINE, "pearson": _COSINE, "euclidean": _CLOSENESS, "euclideanDistance": _DISTANCE}
 _COSINE_STEPS = 1e14  # rounding to these keeps noise from breaking ties, and from lifting a right angle above 0
 _MARGIN, _TINY = 1 + 1e-12, 1e-320  # above any rounding error, relative and absolute
 _LEAF_SIZE = 24  # to twice this
+_WORD = 64
 _MOST_TREE_DIMENSIONS = 16
 _FEWEST_TREE_SEARCHES = 200
 
@@ -39,6 +40,8 @@ _FEWEST_TREE_SEARCHES = 200
 class _Tree(NamedTuple):
     """Box 1 is the root and box b splits into 2b and 2b + 1. The last half of the boxes are the leaves."""
 
+    axes: Indices
+    cuts: Floats  # along its axis, a box's first half lies at or below its cut, and the second at or above
     lows: Floats
     highs: Floats
     members: Indices  # by leaf and place; MISSING pads
@@ -49,20 +52,23 @@ class _Tree(NamedTuple):
         leaf_count, dimensions = 2**depth, points.shape[1]
         size = -(-len(nodes) // leaf_count) * leaf_count
         members = np.concatenate((nodes, np.full(size - len(nodes), MISSING, np.uint32)))
-        coordinates = np.ascontiguousarray(points[np.resize(nodes, size)].T)
-        for level in range(depth):
-            current_job().check()
-            boxes = coordinates.reshape(dimensions, 2**level, -1)
-            widest = boxes[np.ptp(boxes, axis=2).argmax(axis=0), np.arange(2**level)]
-            order = widest.argpartition(widest.shape[1] // 2, axis=1) + np.arange(0, size, widest.shape[1])[:, None]
-            members, coordinates = members[order.ravel()], coordinates.take(order.ravel(), axis=1)
-        leaves = np.ascontiguousarray(coordinates.reshape(dimensions, leaf_count, size // leaf_count).swapaxes(0, 1))
+        coordinates = np.ascontiguousarray(points.take(np.resize(nodes, size), axis=0).T)
+        axes, cuts = np.zeros(leaf_count, np.uint32), np.zeros(leaf_count)
         lows, highs = np.zeros((2, 2 * leaf_count, dimensions))
-        for edges, outer in ((lows, np.minimum), (highs, np.maximum)) if depth else ():
-            edges[leaf_count:] = outer.reduce(leaves, axis=2)
-            for first in (2**level for level in reversed(range(depth))):
-                edges[first : 2 * first] = outer(edges[2 * first : 4 * first : 2], edges[2 * first + 1 : 4 * first : 2])
-        return cls(lows, highs, members.reshape(leaf_count, size // leaf_count), leaves)
+        bound = _bound_boxes.sized(depth * coordinates.size)
+        for count in (2**level for level in range(depth)):
+            current_job().check()
+            level, width = slice(count, 2 * count), size // count
+            bound(coordinates, lows[level], highs[level])
+            axes[level] = (highs[level] - lows[level]).argmax(axis=1)
+            widest = coordinates.reshape(dimensions, count, width)[axes[level], np.arange(count)]
+            order = widest.argpartition(width // 2, axis=1) + np.arange(0, size, width)[:, None]
+            cuts[level] = widest.take(order[:, width // 2])
+            members, coordinates = members.take(order.ravel()), coordinates.take(order.ravel(), axis=1)
+        if depth:
+            bound(coordinates, lows[leaf_count:], highs[leaf_count:])
+        leaves = np.ascontiguousarray(coordinates.reshape(dimensions, leaf_count, size // leaf_count).swapaxes(0, 1))
+        return cls(axes, cuts, lows, highs, members.reshape(leaf_count, size // leaf_count), leaves)
 
 
 @dataclass(frozen=True)
@@ -116,15 +122,26 @@ class Vectors:
             _select.sized(work)(some, self.points, *tree, self.measure, self.unit, *matches, *scratch)
             self._as_values(matches.values)
 
-        def scratch() -> tuple[Floats, Indices, Ints, Floats]:
-            width = tree.members.shape[1]
-            return np.empty(width), np.empty(width, np.uint32), np.empty(depth + 1, np.int64), np.empty(depth + 1)
+        def scratch() -> tuple[Floats, Ints, Floats]:
+            return np.empty(tree.members.shape[1]), np.empty(depth + 1, np.int64), np.empty(depth + 1)
 
         steps = np.full(len(firsts), visited * dimensions / 4)
         return best_matches(firsts, np.full(len(firsts), min(most, len(candidates))), steps, select, scratch)
 
     def _as_values(self, scores: Floats) -> Floats:
         return np.negative(scores, out=scores) if self.measure == _DISTANCE else scores
+
+
+@kernel
+def _bound_boxes(coordinates: Floats, lows: Floats, highs: Floats) -> None:
+    """Find the extent of boxes that hold equally many points, one after the other."""
+    width = coordinates.shape[1] // len(lows)
+    for dimension in range(len(coordinates)):
+        for box in range(len(lows)):
+            low, high = np.inf, -np.inf
+            for value in coordinates[dimension][box * width : (box + 1) * width]:
+                low, high = value if value < low else low, value if value > high else high
+            lows[box, dimension], highs[box, dimension] = low, high
 
 
 @inline_kernel
@@ -165,6 +182,15 @@ def _squared_distance_to_box(points: Floats, node: int, lows: Floats, highs: Flo
     return total
 
 
+@inline_kernel
+def _within(squares: Floats, reach: float) -> np.uint64:
+    """Set a bit for each square that is within reach, without a branch."""
+    bits = np.uint64(0)
+    for place in range(len(squares)):
+        bits |= np.uint64(squares[place] <= reach) << np.uint64(place)
+    return bits
+
+
 @kernel
 def _score_pairs(firsts: Indices, points: Floats, leaves: Floats, measure: int, unit: float, scores: Floats) -> None:
     for row in range(len(firsts)):
@@ -177,6 +203,8 @@ def _score_pairs(firsts: Indices, points: Floats, leaves: Floats, measure: int, 
 def _select(
     firsts: Indices,
     points: Floats,
+    axes: Indices,
+    cuts: Floats,
     lows: Floats,
     highs: Floats,
     members: Indices,
@@ -187,7 +215,6 @@ def _select(
     found_nodes: Indices,
     found_values: Floats,
     squares: Floats,
-    near: Indices,
     waiting: Ints,
     waiting_distances: Floats,
 ) -> None:
@@ -203,24 +230,23 @@ def _select(
             box = waiting[height]
             if waiting_distances[height] > reach:
                 continue
-            if box < len(leaves):
-                left = _squared_distance_to_box(points, node, lows, highs, 2 * box)
-                right = _squared_distance_to_box(points, node, lows, highs, 2 * box + 1)
-                nearer = 2 * box + (right < left)
-                waiting[height], waiting_distances[height] = nearer ^ 1, max(left, right)
-                waiting[height + 1], waiting_distances[height + 1] = nearer, min(left, right)
-                height += 2
+            if box > 1 and _squared_distance_to_box(points, node, lows, highs, box) > reach:
                 continue
+            while box < len(leaves):
+                gap = points[node, axes[np.uint32(box)]] - cuts[np.uint32(box)]
+                box = 2 * box + (gap >= 0)
+                waiting[height], waiting_distances[height] = box ^ 1, gap * gap
+                height += 1
             leaf = box - len(leaves)
             _squared_distances(points, node, leaves, leaf, squares)
-            near_count = 0
-            for place in range(len(squares)):  # without a branch
-                near[near_count] = place
-                near_count += int(squares[place] <= reach)
-            for place in near[:near_count]:
-                other, score = members[leaf, place], _score(squares[place], measure, unit)
-                if outranks(score, other, values[0], nodes[0]) and other != node and other != MISSING:
-                    replace_worst(values, nodes, len(values), score, other)
-            reach = _reach(values[0], measure, unit)
+            for first in range(0, len(squares), _WORD):
+                near = _within(squares[first : first + _WORD], reach)
+                while near:
+                    place = np.uint32(first + trailing_zeros(near))
+                    near &= near - np.uint64(1)
+                    other, score = members[leaf, place], _score(squares[place], measure, unit)
+                    if outranks(score, other, values[0], nodes[0]) and other != node and other != MISSING:
+                        replace_worst(values, nodes, len(values), score, other)
+                reach = _reach(values[0], measure, unit)
         counts[row] = sort_heap(values, nodes, floor)
         filled += counts[row]
