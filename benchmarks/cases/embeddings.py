@@ -7,7 +7,7 @@ from scipy import sparse
 from benchmarks.harness import MEDIUM, TINY, Case
 
 WALK_LENGTH, RETURN_BIAS, OUTWARD_BIAS = 40, 0.5, 2.0
-DIMENSION, TRAINING_WALKS = 128, 4
+DIMENSION, TRAINING_WALKS, SCORED_EDGES = 128, 4, 20_000
 
 
 def walk_profile(graph, walks):
@@ -62,14 +62,16 @@ def link_score(graph, vectors):
     """How often the ends of an edge have a higher cosine than its start and a random node."""
     vectors = np.asarray(vectors)
     units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    starts, ends = graph.sources[:20_000], graph.targets[:20_000]
+    starts, ends = graph.sources[:SCORED_EDGES], graph.targets[:SCORED_EDGES]
     strangers = np.random.default_rng(0).integers(0, graph.node_count, len(starts))
     return np.mean(np.einsum("ij,ij->i", units[starts], units[ends] - units[strangers]) > 0)
 
 
 def predicts_links_as_well(graph, frame, theirs):
+    """Both scores vary from run to run, and more so on a graph with few edges to score."""
+    slack = 0.01 * max(SCORED_EDGES / len(graph.sources), 1) ** 0.5
     ours = frame["embedding_result"].cast(pl.Array(pl.Float64, DIMENSION)).to_numpy()
-    return link_score(graph, ours) > link_score(graph, theirs) - 0.01
+    return link_score(graph, ours) > link_score(graph, theirs) - slack
 
 
 def networkit_node2vec(graph):
