@@ -17,6 +17,7 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms._bit_search import BY_NODE, BY_PAIR, BY_SOURCE, LANES, nearby_order, tally_hops, word_scratch
+from uql_engine.algorithms._prefetching import prefetch_neighbors
 from uql_engine.algorithms._tallies import COUNT, FARTHEST, merge_tallies, new_tallies, record
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints, Mask
 from uql_engine.graph.topology import REVERSE, Adjacency, Direction
@@ -38,7 +39,6 @@ from uql_engine.runtime.ranges import Bounds
 UNBOUNDED = 2**62
 _STEPS_PER_RANGE = 20_000_000
 _SHALLOW = 40  # levels
-_CACHED_NODES = 50_000  # up to here, the arrays of a search stay in the processor's cache
 
 
 class Hops(NamedTuple):
@@ -238,10 +238,8 @@ def expand(
         if arc_count > most_arcs:
             break
         for index in range(start, stop):
-            if index + 8 < stop and len(hops) > _CACHED_NODES and arc_count < 6 * (stop - start):
-                first_arc = offsets[queue[index + 8]]  # short lists keep the processor from reading ahead by itself
-                for place in range(4):
-                    prefetch(hops, targets[min(first_arc + place, len(targets) - 1)])
+            if index + 8 < stop:
+                prefetch_neighbors(offsets, targets, queue[index + 8], hops)
             node = queue[index]
             for arc in range(offsets[node], offsets[node + 1]):
                 other = targets[arc]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uql_engine.algorithms._prefetching import prefetch_neighbors
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints
 from uql_engine.errors import DataError
@@ -161,10 +162,13 @@ def settle(network: Network, search: Search, radius: float, enough: int) -> int:
             _heap_pop(heap_keys, heap_nodes, heap_size)
 
         for index in range(first, settled):
-            if index + 12 < settled:
-                prefetch(offsets, order[index + 12])
+            if index + 16 < settled:
+                prefetch(offsets, order[index + 16])
+                prefetch(distances, order[index + 16])
             if index + 4 < settled:
-                _prefetch_arcs(offsets, targets, lengths, order[index + 4])
+                prefetch_neighbors(offsets, targets, order[index + 4], distances)
+            if index + 8 < settled:
+                _prefetch_arcs(offsets, targets, lengths, order[index + 8])
             elif heap_size:
                 _prefetch_arcs(offsets, targets, lengths, heap_nodes[0])
             node = order[index]

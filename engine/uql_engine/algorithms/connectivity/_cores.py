@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from uql_engine import arrays
+from uql_engine.algorithms._prefetching import prefetch_neighbors
 from uql_engine.arrays import MISSING, Indices, Ints
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges
 
-_LOOK_AHEAD = 6
+_LOOK_AHEAD = 12
 _ARCS_PER_RANGE = 20_000_000
 
 
@@ -61,6 +62,7 @@ def _peel(
         if queued == len(cores):  # all the rest are in this core, and it is often the largest by far
             continue
         fetch_queued(offsets, targets, queue, place, queued)
+        prefetch_neighbors(offsets, targets, queue[min(place + _LOOK_AHEAD // 2, queued - 1)], degrees)
         for arc in range(offsets[node], offsets[node + 1]):
             other = targets[arc]
             degrees[other] -= 1

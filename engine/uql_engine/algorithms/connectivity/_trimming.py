@@ -11,10 +11,11 @@ import numpy as np
 
 from uql_engine.arrays import MISSING, Array, Indices
 from uql_engine.graph.topology import Topology
-from uql_engine.runtime import kernel, run_ranges, signed, split_evenly
+from uql_engine.runtime import kernel, prefetch, run_ranges, signed, split_evenly
 
 _MOST_EDGES_PER_NODE = 3
 _MOST_KEPT = 0.9  # share of the nodes; with more, another round would cost more than it saves
+_LOOK_AHEAD = 24
 _ENTERED, _LEFT = 1, 2
 _INNER = _ENTERED | _LEFT
 
@@ -66,6 +67,9 @@ def _number_inner(roles: Array, numbers: Indices) -> int:
 def _keep_inner(starts: Indices, ends: Indices, numbers: Indices, new_starts: Indices, new_ends: Indices) -> np.uint64:
     kept = np.uint64(0)
     for edge in range(len(starts)):
+        ahead = min(edge + _LOOK_AHEAD, len(starts) - 1)
+        prefetch(numbers, starts[ahead])
+        prefetch(numbers, ends[ahead])
         new_starts[kept] = start = numbers[starts[edge]]
         new_ends[kept] = end = numbers[ends[edge]]
         kept += np.uint64(max(start, end) != MISSING)

@@ -52,6 +52,9 @@ def _join(start: int, stop: int, starts: Indices, ends: Indices, stride: int, pa
         ahead = min(edge + _LOOK_AHEAD * stride, stop - 1)
         prefetch(parents, starts[ahead])
         prefetch(parents, ends[ahead])
+        nearer = min(edge + _LOOK_AHEAD // 2 * stride, stop - 1)
+        prefetch(parents, parents[starts[nearer]])
+        prefetch(parents, parents[ends[nearer]])
         one, other = starts[edge], ends[edge]
         above_one, above_other = parents[one], parents[other]
         while above_one != above_other:

@@ -13,6 +13,7 @@ from uql_engine.catalog import ROW, Columns, Directed, File, GraphView, Node, Ou
 from uql_engine.cluster.view import PartitionedView
 from uql_engine.graph.topology import REVERSE, Direction
 from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_by_load
+from uql_engine.runtime.gathering import gathered
 
 _SHAPE = Shape(
     {"parent": Ref.NODE, "depth": int},
@@ -56,7 +57,7 @@ def _breadth_first(graph: GraphView, direction: Direction, root: int) -> tuple[I
         parents = _parents(back.offsets, back.targets, hops, direction)
     parents[root] = root
     nodes, level_ends = _by_depth(hops)
-    return nodes, parents.take(nodes), np.arange(len(level_ends)).repeat(np.diff(level_ends, prepend=0))
+    return nodes, gathered(parents, nodes), np.arange(len(level_ends)).repeat(np.diff(level_ends, prepend=0))
 
 
 def _parents(back_offsets: Indices, back_targets: Indices, hops: Indices, direction: Direction) -> Indices:
