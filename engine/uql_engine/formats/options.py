@@ -13,7 +13,6 @@ from uql_engine.formats.dates import check_date_format
 from uql_engine.graph.schema import dtype_of
 
 T = TypeVar("T")
-Format = Literal["csv", "adjacency", "parquet", "arrow", "jsonl", "xlsx", "graphml", "gexf", "gml", "mtx"]
 ColumnName = str | int  # a name, or a position from 1
 
 _OTHER_NAMES = {
@@ -45,7 +44,7 @@ class LoadOptions:
     null: list[str] | None = None
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
-    format: Format | None = None
+    format: str | None = None
     header: bool | None = None
     separator: str | None = None
     comment: str | None = None

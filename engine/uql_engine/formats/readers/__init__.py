@@ -1,18 +1,16 @@
-"""Chooses the reader for a source."""
+"""The table of file formats, and the choice of a reader for a source."""
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-import polars as pl
-
-from uql_engine.errors import FileError
+from uql_engine.catalog.parameters import Param, Parameter
 from uql_engine.formats.frames import frame_of, library_of
-from uql_engine.formats.options import Format
+from uql_engine.formats.options import LoadOptions
+from uql_engine.formats.readers.columnar import read_arrow, read_parquet
 from uql_engine.formats.readers.delimited import read_adjacency, read_delimited
 from uql_engine.formats.readers.gml import read_gml
 from uql_engine.formats.readers.graphml import read_gexf, read_graphml
@@ -20,11 +18,37 @@ from uql_engine.formats.readers.header import Reading
 from uql_engine.formats.readers.json_lines import read_json
 from uql_engine.formats.readers.matrices import read_matrix_market, read_sparse
 from uql_engine.formats.readers.networks import read_networkx
-from uql_engine.formats.readers.sources import format_of, paths_of, read_bytes
+from uql_engine.formats.readers.sources import paths_of, suffix_of
 from uql_engine.formats.readers.spreadsheets import read_workbook
 from uql_engine.formats.report import counted
 from uql_engine.formats.table import Network, Table
 from uql_engine.runtime import current_job
+
+
+class Format(NamedTuple):
+    read: Callable[[Path, Reading], Table | Network]
+    suffixes: tuple[str, ...] = ()
+
+
+FORMATS = {
+    "csv": Format(read_delimited),  # and every suffix that is not listed
+    "adjacency": Format(read_adjacency, (".adjlist",)),
+    "parquet": Format(read_parquet, (".parquet", ".pq")),
+    "arrow": Format(read_arrow, (".arrow", ".arrows", ".feather", ".ipc")),
+    "jsonl": Format(read_json, (".jsonl", ".ndjson", ".json")),
+    "xlsx": Format(read_workbook, (".xlsx", ".xlsm", ".xls", ".ods")),
+    "graphml": Format(read_graphml, (".graphml", ".xml")),
+    "gexf": Format(read_gexf, (".gexf",)),
+    "gml": Format(read_gml, (".gml",)),
+    "mtx": Format(read_matrix_market, (".mtx",)),
+}
+_FORMAT_OPTION = Parameter("format", Literal[*FORMATS], None, Param())
+
+
+def format_of(path: Path, options: LoadOptions) -> str:
+    if options.format is not None:
+        return _FORMAT_OPTION.check(options.format, "format")
+    return next((name for name, format in FORMATS.items() if suffix_of(path) in format.suffixes), "csv")
 
 
 def read_source(source: Any, reading: Reading) -> list[Table | Network]:
@@ -39,7 +63,7 @@ def read_source(source: Any, reading: Reading) -> list[Table | Network]:
     for done, path in enumerate(paths):
         current_job().report(done, len(paths))
         report.layout["format"] = format = format_of(path, reading.options)
-        parts.append(_READERS[format](path, reading))
+        parts.append(FORMATS[format].read(path, reading))
     return parts
 
 
@@ -51,37 +75,3 @@ def _read_object(source: Any, origin: str, reading: Reading) -> Table | Network:
     frame, named = frame_of(source, wants_ids=reading.kind == "node" and reading.options.id is None)
     table = Table.of(origin, frame)
     return table if named else replace(table, names=None)
-
-
-def _read_parquet(path: Path, _: Reading) -> Table:
-    return _read_columnar(path, "Parquet", pl.read_parquet)
-
-
-def _read_arrow(path: Path, _: Reading) -> Table:
-    def read(file: io.BytesIO) -> pl.DataFrame:
-        return (pl.read_ipc if file.getvalue().startswith(b"ARROW1") else pl.read_ipc_stream)(file)
-
-    return _read_columnar(path, "Arrow", read)
-
-
-def _read_columnar(path: Path, name: str, read: Callable[[io.BytesIO], pl.DataFrame]) -> Table:
-    """The bytes are read first: a mapped file could change under the graph."""
-    try:
-        frame = read(io.BytesIO(read_bytes(path)))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise FileError(f'"{path}" cannot be read as {name}: {str(error).splitlines()[0]}') from None
-    return Table.of(str(path), frame.drop("__index_level_0__", strict=False))  # an unnamed index that pandas saved
-
-
-_READERS: dict[Format, Callable[[Path, Reading], Table | Network]] = {
-    "csv": read_delimited,
-    "adjacency": read_adjacency,
-    "parquet": _read_parquet,
-    "arrow": _read_arrow,
-    "jsonl": read_json,
-    "xlsx": read_workbook,
-    "graphml": read_graphml,
-    "gexf": read_gexf,
-    "gml": read_gml,
-    "mtx": read_matrix_market,
-}

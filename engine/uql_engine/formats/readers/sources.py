@@ -1,4 +1,4 @@
-"""Finds the local files that a source names, tells their formats, and reads their bytes."""
+"""Finds the local files that a source names, and reads their bytes."""
 
 from __future__ import annotations
 
@@ -15,33 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from uql_engine.errors import ArgumentError, FileError, suggestion
-from uql_engine.formats.options import Format, LoadOptions
 
 _DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.decompress,
     ".xz": lzma.decompress,
     ".bz2": bz2.decompress,
-}
-_FORMATS: dict[str, Format] = {
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".arrow": "arrow",
-    ".arrows": "arrow",
-    ".feather": "arrow",
-    ".ipc": "arrow",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-    ".xls": "xlsx",
-    ".ods": "xlsx",
-    ".graphml": "graphml",
-    ".xml": "graphml",
-    ".gexf": "gexf",
-    ".gml": "gml",
-    ".mtx": "mtx",
-    ".adjlist": "adjacency",
 }
 
 
@@ -75,9 +53,9 @@ def _matches(name: str) -> list[Path]:
     raise FileError(f'The file "{name}" does not exist.{suggestion(path.name, beside)}')
 
 
-def format_of(path: Path, options: LoadOptions) -> Format:
-    inner = path.with_suffix("") if path.suffix.lower() in _DECOMPRESS else path
-    return options.format or _FORMATS.get(inner.suffix.lower(), "csv")
+def suffix_of(path: Path) -> str:
+    """The suffix that tells a file's format: `.csv` for `a.CSV.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in _DECOMPRESS else path).suffix.lower()
 
 
 def read_bytes(path: Path) -> bytes:
