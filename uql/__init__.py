@@ -5,11 +5,12 @@ db.load_edges("follows.csv")
 print(db.algo.page_rank().top_k(5))
 """
 
+from uql.algorithm_calls import UnknownAlgorithmError
 from uql.base_connection import Warning
 from uql.connecting import connect
 from uql.connection import Connection
 from uql.picture import Picture
-from uql.result import Result
+from uql.result import Result, UnknownItemError
 from uql.table import Table
 from uql_engine.catalog import (
     ROW,
@@ -36,10 +37,12 @@ from uql_engine.errors import (
     ArgumentError,
     CancelledError,
     ClusterError,
+    DamageError,
     DataError,
     Error,
     FileError,
     LimitError,
+    MismatchError,
     ParseError,
     PluginError,
     UnknownNameError,
@@ -53,6 +56,7 @@ __all__ = [
     "CancelledError",
     "ClusterError",
     "Connection",
+    "DamageError",
     "DataError",
     "Directed",
     "EdgeProperty",
@@ -63,6 +67,7 @@ __all__ = [
     "Lengths",
     "LimitError",
     "MaxIterations",
+    "MismatchError",
     "Node",
     "NodeProperties",
     "NodeProperty",
@@ -78,6 +83,8 @@ __all__ = [
     "Seed",
     "Shape",
     "Table",
+    "UnknownAlgorithmError",
+    "UnknownItemError",
     "UnknownNameError",
     "Warning",
     "Weights",
@@ -87,3 +94,8 @@ __all__ = [
     "run_ranges",
     "split_by_load",
 ]
+
+# Tracebacks and pickles name an exception by its module, and only this one is a promise.
+for _exported in map(globals().get, __all__):
+    if isinstance(_exported, type) and issubclass(_exported, Exception):
+        _exported.__module__ = __name__

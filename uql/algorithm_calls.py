@@ -80,8 +80,7 @@ def _filter(method: str, condition: str | None) -> str:
     written = f"{method}({text}\n)"
     statement = parsed(written, Source(written))  # alone, so that the text cannot add clauses to the statement
     clause = statement.query.sides[0].clauses[0]
-    if not (isinstance(clause, ast.ChainClause) and isinstance(clause.chain, ast.Call)) or clause.chain.span.end < len(
-        written
-    ):
+    call = clause.chain if isinstance(clause, ast.ChainClause) else None
+    if not isinstance(call, ast.Call) or call.span.end < len(written):
         raise ArgumentError(f'{method} takes one condition, such as "age > 30".')
     return f".{written}"

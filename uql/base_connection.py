@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from uql.algorithm_calls import Algorithms
 from uql.executor.ledger import Ledger
 from uql.executor.session import Session
+from uql.file_paths import FilePath, resolved
 from uql.result import Result
 from uql.statements import Runner
 from uql.values.convert import from_user
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from uql_engine.cluster.attaching import Cluster
 
 Parameters = Mapping[str, Any] | None
-FilePath = str | os.PathLike[str]
 _IMPORTED_IN = os.getpid()
 
 
@@ -85,6 +85,7 @@ class BaseConnection:
             yield self._run(text, Source(script, start, file), values)
 
     def run_file(self, path: FilePath, parameters: Parameters = None) -> Iterator[Result]:
+        """As `run_script`, for a `.uql` file."""
         file = Path(path).expanduser()
         try:
             script = file.read_text(encoding="utf-8-sig")
@@ -156,17 +157,8 @@ class BaseConnection:
     def _last(self, results: Iterator[Result]) -> Result:
         last = None
         for last in results:
-            issue(last.warnings)
+            issue_warnings(last.warnings)
         return Result([], self._session.graphset.graph) if last is None else last
-
-
-def resolved(path: FilePath) -> Path:
-    try:
-        if not os.fspath(path):
-            raise ValueError
-        return Path(path).expanduser().resolve()
-    except (TypeError, ValueError, OSError, RuntimeError):
-        raise ArgumentError(f"{path!r} is not a usable path.") from None
 
 
 def _checked(parameters: Parameters) -> dict[str, Any]:
@@ -183,7 +175,7 @@ def _checked(parameters: Parameters) -> dict[str, Any]:
     return values
 
 
-def issue(messages: list[str]) -> None:
+def issue_warnings(messages: list[str]) -> None:
     """Issue warnings from the caller's own line."""
     for message in messages:
         frame, level = sys._getframe(), 1

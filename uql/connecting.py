@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from uql.base_connection import FilePath, resolved
 from uql.connection import Connection
 from uql.executor.ledger import Ledger
 from uql.executor.session import Session
 from uql.executor.transfers import NoFiles
+from uql.file_paths import FilePath, resolved
 from uql_engine.errors import ArgumentError, ClusterError
 from uql_engine.formats.writing import OutputFolder
 from uql_engine.runtime import Progress

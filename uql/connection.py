@@ -8,9 +8,10 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from uql.base_connection import BaseConnection, FilePath, issue
+from uql.base_connection import BaseConnection, issue_warnings
 from uql.executor.session import Returned
 from uql.executor.transfers import loaded
+from uql.file_paths import FilePath
 from uql.introspection import aliases_in
 from uql.table import Table
 from uql.values.kinds import from_stored, struct_of
@@ -98,6 +99,7 @@ class Connection(BaseConnection):
         self._session.registry.remove(name)
 
     def algorithms(self) -> list[str]:
+        """The names of all algorithms, plug-ins included."""
         return self._session.registry.names()
 
     def describe(self, name: str) -> Algorithm:
@@ -129,14 +131,17 @@ class Connection(BaseConnection):
 
     @property
     def graph_name(self) -> str:
+        """The name of the graphset in use."""
         return self._session.graphset.name
 
     @property
     def node_count(self) -> int:
+        """The number of nodes in the graphset."""
         return self._session.graphset.graph.nodes.count
 
     @property
     def edge_count(self) -> int:
+        """The number of edges in the graphset."""
         return self._session.graphset.graph.edges.count
 
     def _load(self, what: str, *source: Any, warns: bool = True) -> LoadReport:
@@ -146,7 +151,7 @@ class Connection(BaseConnection):
             graphset = session.graphset
             graph, report = loaded(graphset.graph, session.folder, what, *source)
             session.commit(graphset.id, graph)
-        issue(report.warnings if warns else [])
+        issue_warnings(report.warnings if warns else [])
         return report
 
     def _elements(self, kind: Kind, schema: str | None) -> Table:

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import html
-import os
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from uql_engine.errors import ArgumentError
+from uql.file_paths import FilePath, resolved
 from uql_engine.formats.writing import OutputFolder
 
 if TYPE_CHECKING:
     from uql_engine.pictures.page import Page
-
-FilePath = str | os.PathLike[str]
 
 
 class Picture:
@@ -40,6 +37,7 @@ class Picture:
 
     @property
     def html(self) -> str:
+        """The text of the page."""
         return self._page.text()
 
     @property
@@ -51,9 +49,7 @@ class Picture:
 
     def save(self, path: FilePath) -> Path:
         """Write the page, whole or not at all, and return where it is."""
-        if not isinstance(path, str | os.PathLike):
-            raise ArgumentError(f"{path!r} is not a usable path.")
-        file = Path(path).expanduser().resolve()
+        file = resolved(path)
         self._page.write(OutputFolder(file.parent), str(file))
         return file
 

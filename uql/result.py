@@ -8,14 +8,13 @@ from typing import IO, Any
 import polars as pl
 
 from uql.executor.session import Returned
-from uql.picture import FilePath, Picture
-from uql.table import Table
+from uql.file_paths import FilePath
+from uql.picture import Picture
+from uql.table import ROWS_AT_ONCE, Table
 from uql.values.json_text import json_texts, write_json_members
 from uql.values.presenting import compact_json, json_forms
 from uql_engine.errors import ArgumentError, UnknownNameError, unknown_name
 from uql_engine.graph.snapshot import Graph
-
-_ROWS_PER_WRITE = 1 << 18
 
 
 class UnknownItemError(UnknownNameError, KeyError):
@@ -64,9 +63,11 @@ class Result(Mapping[str, Table]):
         return self._only_table().to_polars() if self._items else pl.DataFrame()
 
     def to_pandas(self) -> Any:
+        """As `to_polars`, for pandas."""
         return self._only_table().to_pandas()
 
     def to_arrow(self) -> Any:
+        """As `to_polars`, for Arrow."""
         return self._only_table().to_arrow()
 
     def plot(self, path: FilePath | None = None, **options: Any) -> Picture:
@@ -81,8 +82,8 @@ class Result(Mapping[str, Table]):
         for index, item in enumerate(self._items.values()):
             file.write(f"{',' if index else ''}{compact_json(item.name)}:[".encode())
             most, last = item.values.head(-1), item.values.tail(1)
-            for start in range(0, len(most), _ROWS_PER_WRITE):
-                write_json_members(self._graph, most.slice(start, _ROWS_PER_WRITE), item.carried, file)
+            for start in range(0, len(most), ROWS_AT_ONCE):
+                write_json_members(self._graph, most.slice(start, ROWS_AT_ONCE), item.carried, file)
             file.write(f"{''.join(json_texts(self._graph, last, item.carried).fill_null('null'))}]".encode())
         file.write(b"}\n")
 

@@ -12,7 +12,8 @@ import polars as pl
 
 from uql.display import display_texts, html_table, text_table
 from uql.executor.session import Returned
-from uql.picture import FilePath, Picture
+from uql.file_paths import FilePath
+from uql.picture import Picture
 from uql.values.convert import from_user
 from uql.values.json_text import json_texts
 from uql.values.kinds import fields, from_stored, kind_of, simplified
@@ -26,7 +27,7 @@ from uql_engine.runtime.memory import require_machine_memory
 
 _ROWS_IN_REPR = 10
 _SAMPLED_ROWS = 64
-_ROWS_PER_WRITE = 1 << 18
+ROWS_AT_ONCE = 1 << 18
 
 
 class Table:
@@ -46,8 +47,8 @@ class Table:
         return len(self._items[0].values)
 
     def __iter__(self) -> Iterator[Any]:
-        for start in range(0, len(self), _ROWS_PER_WRITE):
-            yield from self._slice(start, _ROWS_PER_WRITE).to_list()
+        for start in range(0, len(self), ROWS_AT_ONCE):
+            yield from self._slice(start, ROWS_AT_ONCE).to_list()
 
     def __getitem__(self, key: int | str) -> Any:
         """A row by its number, or a column's values by its name."""
@@ -88,6 +89,7 @@ class Table:
 
     @property
     def caption(self) -> str:
+        """The algorithm that gave these rows, with its direction and weight; otherwise empty."""
         run = next((item.run for item in self._items if item.run), None)
         if run is None or run.direction is None:
             return run.call.algorithm.name if run else ""
@@ -103,13 +105,15 @@ class Table:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def to_polars(self) -> pl.DataFrame:
+        """The rows as a frame. Nodes, edges and paths inside a row are structs."""
         return self._frame.clone()
 
     def to_arrow(self) -> Any:
+        """The rows as an Arrow table. It needs pyarrow."""
         return _converted(self._frame.to_arrow, "pyarrow")
 
     def to_pandas(self) -> Any:
-        """Integer columns that hold nulls stay exact, in pandas' nullable types."""
+        """The rows as a pandas frame. Integer columns that hold nulls stay exact, in its nullable types."""
 
         def convert() -> Any:
             import pandas as pd
@@ -118,9 +122,8 @@ class Table:
                 if values.dtype.is_nested() or values.dtype == pl.String:
                     return pd.Series(values.to_list(), dtype=object if values.dtype.is_nested() else None)
                 if values.null_count() and (values.dtype.is_integer() or values.dtype == pl.Boolean):
-                    return pd.array(
-                        values.to_list(), dtype="boolean" if values.dtype == pl.Boolean else str(values.dtype)
-                    )
+                    nullable = "boolean" if values.dtype == pl.Boolean else str(values.dtype)
+                    return pd.array(values.to_list(), dtype=nullable)
                 return values.to_numpy()
 
             return pd.DataFrame({values.name: column(values) for values in self._frame.get_columns()})
@@ -157,9 +160,11 @@ class Table:
         return self._best(len(self), descending=descending)
 
     def top_k(self, k: int) -> Table:
+        """The `k` rows with the highest main values, highest first."""
         return self._best(k, descending=True)
 
     def bottom_k(self, k: int) -> Table:
+        """The `k` rows with the lowest main values, lowest first."""
         return self._best(k, descending=False)
 
     def groups(self) -> dict[Any, list[str]]:
@@ -170,9 +175,11 @@ class Table:
         return dict(pairs.group_by("value", maintain_order=True).agg("id").iter_rows())
 
     def head(self, count: int = 10) -> Table:
+        """The first rows."""
         return self._slice(0, max(count, 0))
 
     def tail(self, count: int = 10) -> Table:
+        """The last rows."""
         return self._slice(max(len(self) - count, 0), max(count, 0))
 
     @property
@@ -182,6 +189,7 @@ class Table:
 
     @property
     def numeric_columns(self) -> set[str]:
+        """Those of `columns` that hold numbers."""
         return {
             name for name, item in self._flat().items() if kind_of(simplified(item.values)) in ("integer", "double")
         }
@@ -193,10 +201,10 @@ class Table:
     def write_csv(self, file: IO[bytes]) -> None:
         """Write a header and the rows. Lists, objects and paths are written as JSON."""
         flat = self._flat()
-        for start in range(0, len(self) or 1, _ROWS_PER_WRITE):
+        for start in range(0, len(self) or 1, ROWS_AT_ONCE):
             columns = {}
             for name, item in flat.items():
-                values = item.values.slice(start, _ROWS_PER_WRITE)
+                values = item.values.slice(start, ROWS_AT_ONCE)
                 as_text = as_texts if kind_of(values) == "mixed" else json_texts
                 is_nested = values.dtype.is_nested() or kind_of(values) in ("node", "edge")
                 columns[name] = as_text(self._graph, values, item.carried) if is_nested else values
@@ -207,13 +215,12 @@ class Table:
         self._require_room("a frame", lambda sample: int(sample._frame.estimated_size()))
         columns = {item.name: plain_column(self._graph, item.values, item.carried) for item in self._items}
         only = next(iter(columns.values()))
-        return (
-            only.struct.unnest() if len(columns) == 1 and isinstance(only.dtype, pl.Struct) else pl.DataFrame(columns)
-        )
+        is_spread = len(columns) == 1 and isinstance(only.dtype, pl.Struct)
+        return only.struct.unnest() if is_spread else pl.DataFrame(columns)
 
     def _require_room(self, form: str, size_of: Callable[[Table], int]) -> None:
         """Nodes, edges and paths are held as positions, and take up to fifty times as much once spelt out."""
-        if len(self) > _ROWS_PER_WRITE:
+        if len(self) > ROWS_AT_ONCE:
             rows = np.linspace(0, len(self) - 1, _SAMPLED_ROWS, dtype=np.uint32)
             sample = self._with([item._replace(values=arrays.take(item.values, rows)) for item in self._items])
             advice = "Iterate over the table, write it as CSV, or return fewer rows."

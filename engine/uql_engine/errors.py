@@ -53,12 +53,20 @@ class ArgumentError(Error):
     """A method, function, operator or algorithm got something that it cannot take."""
 
 
+class MismatchError(ArgumentError):
+    """An operator or function got a kind of value that it cannot take, such as text for a number."""
+
+
 class DataError(Error):
     """The data does not allow the operation: a duplicate id, an overflow, a cycle where none may be."""
 
 
 class FileError(Error):
     """A file could not be read or written."""
+
+
+class DamageError(FileError):
+    """The files of a stored database do not hold what was written to them."""
 
 
 class LimitError(Error):

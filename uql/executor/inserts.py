@@ -16,11 +16,10 @@ from uql.executor.selection import elements_column
 from uql.planner.steps import Insert
 from uql.values.access import as_id_text
 from uql.values.batch import Batch
-from uql.values.kinds import Mismatch
 from uql.values.storing import stored_form
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, NO_INDICES, Indices, Mask
-from uql_engine.errors import ArgumentError, DataError, unknown_name
+from uql_engine.errors import ArgumentError, DataError, MismatchError, unknown_name
 from uql_engine.graph.elements import HIGHEST_UUID
 from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, Property
 from uql_engine.graph.snapshot import Graph
@@ -34,7 +33,7 @@ def insert(step: Insert, batch: Batch, context: Context) -> Batch:
         part = batch.slice(start, start + width)
         try:
             records = Records.of(step.records.column(part, context))
-        except Mismatch as error:
+        except MismatchError as error:
             raise context.source.within(step.records.span, error) from None
         with context.source.blame(step.records.span):
             count = part.size

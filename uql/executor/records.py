@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from uql.values.convert import from_python, to_python
-from uql.values.kinds import Mismatch, described, fields, kind_of, simplified
+from uql.values.kinds import described, fields, kind_of, simplified
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
+from uql_engine.errors import MismatchError
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Records:
             return cls(rows, {}, {})
         if kind_of(values) != "object" or values.null_count():
             found = "null" if values.null_count() else described(kind_of(values))
-            raise Mismatch(f"a record is an object, such as {{key: value}}, not {found}")
+            raise MismatchError(f"a record is an object, such as {{key: value}}, not {found}")
         if isinstance(values.dtype, pl.Struct):
             return cls(rows, fields(values), {})
         objects = to_python(values)

@@ -14,10 +14,10 @@ from uql.planner.steps import RUN, Compute, Cut, Distinct, Filter, Sort, Uncolle
 from uql.values.batch import Batch, joined
 from uql.values.comparison import ordered_form
 from uql.values.convert import grouping_key
-from uql.values.kinds import Mismatch
 from uql.values.terms import as_lists
 from uql_engine import arrays
 from uql_engine.arrays import MISSING
+from uql_engine.errors import MismatchError
 from uql_engine.runtime.memory import HASHED_COPIES, RowTally
 
 Stream = Iterable[Batch]
@@ -84,7 +84,7 @@ def sorted_rows(step: Sort, batches: Stream, context: Context) -> Iterator[Batch
         for name, key in zip(names, step.keys, strict=True):
             try:
                 keys[name] = ordered_form(context.graph, batch.columns[name], runs)
-            except Mismatch as error:
+            except MismatchError as error:
                 raise context.source.within(key.span, error) from None
         if runs:
             return batch.take(arrays.best_rows([*runs, *keys.values()], [False, *step.descending]))

@@ -13,12 +13,12 @@ from uql.executor.joins import equal_rows
 from uql.planner.filters import ITSELF
 from uql.planner.stages import NO_LIMIT, Anchor, Selector
 from uql.values.batch import ONE_ROW, Batch
-from uql.values.kinds import NUMBERS, Mismatch, broadcast, described, kind_of, variants
+from uql.values.kinds import NUMBERS, broadcast, described, kind_of, variants
 from uql.values.operation import is_whole
 from uql.values.terms import THIS, Term
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, NO_INDICES, Array, Indices, Ints, Mask
-from uql_engine.errors import Error
+from uql_engine.errors import Error, MismatchError
 from uql_engine.graph.paths import EDGE
 from uql_engine.graph.schema import Kind
 
@@ -51,14 +51,14 @@ def anchored(anchor: Anchor, kind: Kind, batch: Batch, context: Context) -> Pair
         for rows, values in variants(anchor.value.column(batch, context)):
             is_list = kind_of(values) == "list" and anchor.form != "one"
             if anchor.form == "list" and not is_list:
-                raise Mismatch(f"needs a list, not {described(kind_of(values))}")
+                raise MismatchError(f"needs a list, not {described(kind_of(values))}")
             if is_list:
                 members, lengths = arrays.flatten(values)
                 owners = np.repeat(rows, lengths)
                 found += [_look_up(anchor, kind, owners[at], part, context) for at, part in variants(members)]
             else:
                 found.append(_look_up(anchor, kind, rows, values, context))
-    except Mismatch as error:
+    except MismatchError as error:
         raise context.source.within(anchor.span, error) from None
     if len(found) != 1:
         found = [
@@ -82,9 +82,11 @@ def _look_up(anchor: Anchor, kind: Kind, rows: Indices, values: pl.Series, conte
         return NO_INDICES, NO_INDICES
     elif key == ITSELF:
         hint = {"text": ' To select by _id, write {_id == "..."}.', "object": " Give its ._uuid."}.get(given, "")
-        raise Mismatch(f"a filter of {kind}s takes {{condition}}, {kind}s or _uuids, not {described(given)}.{hint}")
+        raise MismatchError(
+            f"a filter of {kind}s takes {{condition}}, {kind}s or _uuids, not {described(given)}.{hint}"
+        )
     else:
-        raise Mismatch(f"cannot compare {key} with {described(given)}")
+        raise MismatchError(f"cannot compare {key} with {described(given)}")
     if len(positions) and positions.max() == MISSING:
         rows, positions = rows[positions != MISSING], positions[positions != MISSING]
     if named.kind == kind:

@@ -6,20 +6,11 @@ import numpy as np
 import polars as pl
 
 from uql.values.convert import assemble, concat, row_by_row
-from uql.values.kinds import (
-    Mismatch,
-    aligned,
-    described,
-    fields,
-    from_stored,
-    kind_of,
-    simplified,
-    struct_of,
-    variants,
-)
+from uql.values.kinds import aligned, described, fields, from_stored, kind_of, simplified, struct_of, variants
 from uql.values.operation import compute
 from uql_engine import arrays
 from uql_engine.arrays import Indices
+from uql_engine.errors import MismatchError
 from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind
 from uql_engine.graph.snapshot import Graph
 
@@ -44,7 +35,7 @@ def member(name: str, schema: str | None, graph: Graph, values: pl.Series) -> pl
     if kind == "list":
         return arrays.map_members(values, lambda members: _of_each(name, graph, members))
     if kind != "object":
-        raise Mismatch(f"{described(kind)} has no properties")
+        raise MismatchError(f"{described(kind)} has no properties")
     if isinstance(values.dtype, pl.List):
         return row_by_row(lambda entries: entries.get(name), values)
     found = fields(values).get(name)
@@ -70,7 +61,7 @@ def at_index(lists: pl.Series, index: pl.Series) -> pl.Series:
     if kind_of(lists) == "object" and kind_of(index) == "text":
         return row_by_row(dict.get, lists, index)
     if (kind_of(lists), kind_of(index)) != ("list", "integer"):
-        raise Mismatch(f"cannot index {described(kind_of(lists))} with {described(kind_of(index))}")
+        raise MismatchError(f"cannot index {described(kind_of(lists))} with {described(kind_of(index))}")
     lists, index = aligned(lists, _near(index))
     return compute(lambda xs, i: xs.list.get(i, null_on_oob=True), lists, index)
 

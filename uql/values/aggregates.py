@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from uql.values.convert import assemble
-from uql.values.kinds import HIGHEST_INTEGER, NUMBERS, Mismatch, bounds, described, kind_of, simplified, variants
+from uql.values.kinds import HIGHEST_INTEGER, NUMBERS, bounds, described, kind_of, simplified, variants
 from uql.values.operation import finite, to_int64
+from uql_engine.errors import MismatchError
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def _numbers(values: pl.Series) -> pl.Series:
     if kind_of(values) == "mixed":
         return assemble(len(values), [(rows, _doubles(part)) for rows, part in variants(values)])
     if kind_of(values) not in NUMBERS:
-        raise Mismatch(f"needs numbers, not {described(kind_of(values))}")
+        raise MismatchError(f"needs numbers, not {described(kind_of(values))}")
     return values
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from uql.values.kinds import HIGHEST_INTEGER, LOWEST_INTEGER, NUMBERS, Mismatch, aligned, bounds, described, kind_of
+from uql.values.kinds import HIGHEST_INTEGER, LOWEST_INTEGER, NUMBERS, aligned, bounds, described, kind_of
 from uql.values.operation import finite, to_int64
 from uql_engine import arrays
-from uql_engine.errors import DataError
+from uql_engine.errors import DataError, MismatchError
 
 
 def exactly(combine: Callable[[Any, Any], Any], left: pl.Series, right: pl.Series) -> pl.Series:
@@ -30,7 +30,7 @@ def add(left: pl.Series, right: pl.Series) -> pl.Series:
     if kinds == {"text"}:
         return left + right
     if not kinds <= NUMBERS:
-        raise Mismatch(f"cannot add {described(kind_of(left))} and {described(kind_of(right))}")
+        raise MismatchError(f"cannot add {described(kind_of(left))} and {described(kind_of(right))}")
     return exactly(operator.add, left, right)
 
 

@@ -14,7 +14,6 @@ import polars as pl
 from uql.values.convert import assemble, from_python, row_by_row, to_python
 from uql.values.kinds import (
     NUMBERS,
-    Mismatch,
     aligned,
     broadcast,
     common_size,
@@ -28,7 +27,7 @@ from uql.values.kinds import (
 from uql.values.operation import ANY, Operation, as_times, is_whole
 from uql_engine import arrays
 from uql_engine.arrays import Mask
-from uql_engine.errors import ArgumentError
+from uql_engine.errors import ArgumentError, MismatchError
 from uql_engine.graph.snapshot import Graph
 from uql_engine.times import parse_times
 
@@ -43,7 +42,7 @@ def ordered_form(graph: Graph, values: pl.Series, within: Sequence[pl.Series] = 
     if kind == "mixed":
         return _mixed_order(graph, values, within)
     if kind in _UNORDERED and values.null_count() < len(values):
-        raise Mismatch(f"{described(kind)} has no order")
+        raise MismatchError(f"{described(kind)} has no order")
     if kind in ("node", "edge"):
         return graph.elements(kind).uuids(arrays.to_indices(values))
     return arrays.nulls(len(values), pl.Boolean) if kind in ("null", *_UNORDERED) else values
@@ -65,7 +64,7 @@ def _mixed_order(graph: Graph, values: pl.Series, within: Sequence[pl.Series]) -
         return _exact_order(values)
     if set(kinds) == {"text", "time"}:
         return assemble(len(values), [(rows, as_times(p) if kind_of(p) == "text" else p) for rows, p in parts])
-    raise Mismatch(f"cannot order {' and '.join(map(described, kinds))} together")
+    raise MismatchError(f"cannot order {' and '.join(map(described, kinds))} together")
 
 
 def _exact_order(numbers: pl.Series) -> pl.Series:
@@ -84,7 +83,7 @@ def compare(relation: Relation, graph: Graph, left: pl.Series, right: pl.Series)
             return row_by_row(relation, left, right).cast(pl.Boolean)  # Python compares these exactly
         left, right = left.cast(pl.Float64), right.cast(pl.Float64)
     elif len(kinds) > 1:
-        raise Mismatch(f"cannot compare {described(kind_of(left))} with {described(kind_of(right))}")
+        raise MismatchError(f"cannot compare {described(kind_of(left))} with {described(kind_of(right))}")
     elif (kind := kinds.pop()) in _UNORDERED and is_equality:
         equal = row_by_row(_deep_equal, left, right).cast(pl.Boolean)
         return equal if relation is operator.eq else ~equal
@@ -112,7 +111,7 @@ def _equal_or_unlike(graph: Graph, left: pl.Series, right: pl.Series) -> pl.Seri
     """Among list members, values of kinds that cannot be compared are just unequal."""
     try:
         return compare(operator.eq, graph, left, right)
-    except Mismatch:
+    except MismatchError:
         return arrays.null_like(broadcast(pl.Series([False]), common_size([left, right])), *aligned(left, right))
 
 
@@ -184,7 +183,7 @@ def truth(values: pl.Series) -> pl.Series:
         return arrays.nulls(len(values), pl.Boolean)
     if kind == "mixed":
         return assemble(len(values), [(rows, truth(part)) for rows, part in variants(values)])
-    raise Mismatch(f"a condition must be true, false or a number, not {described(kind)}")
+    raise MismatchError(f"a condition must be true, false or a number, not {described(kind)}")
 
 
 def is_true(verdicts: pl.Series) -> Mask:

@@ -14,7 +14,7 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices
-from uql_engine.errors import ArgumentError, LimitError
+from uql_engine.errors import LimitError
 from uql_engine.graph.paths import PATH_NODES
 from uql_engine.graph.schema import TIME
 from uql_engine.runtime.memory import require_room_for_values
@@ -43,10 +43,6 @@ _SIMPLE_KINDS: dict[type, ValueKind] = {
 }
 
 _ALREADY_WIDE = (pl.Int64, pl.Float64, pl.String, pl.Boolean)
-
-
-class Mismatch(ArgumentError):
-    """An operation got a kind of value that it cannot take."""
 
 
 def kind_of(values: pl.Series) -> ValueKind:

@@ -10,9 +10,9 @@ from operator import and_
 import polars as pl
 
 from uql.values.convert import assemble, grouping_key
-from uql.values.kinds import NUMBERS, Mismatch, bounds, broadcast, common_size, described, kind_of, take_rows, variants
+from uql.values.kinds import NUMBERS, bounds, broadcast, common_size, described, kind_of, take_rows, variants
 from uql_engine import arrays
-from uql_engine.errors import ArgumentError, DataError
+from uql_engine.errors import ArgumentError, DataError, MismatchError
 from uql_engine.graph.snapshot import Graph
 from uql_engine.times import parse_times
 
@@ -81,7 +81,7 @@ def _accepted(values: pl.Series, takes: str) -> pl.Series:
         return as_times(values)
     if kind == "double" and "integer" in options and is_whole(values).all():
         return to_int64(values)
-    raise Mismatch(f"needs {' or '.join(map(described, options))}, not {described(kind)}")
+    raise MismatchError(f"needs {' or '.join(map(described, options))}, not {described(kind)}")
 
 
 def as_times(texts: pl.Series) -> pl.Series:

@@ -13,12 +13,12 @@ import polars as pl
 from uql.values.batch import Batch
 from uql.values.comparison import is_true, truth
 from uql.values.convert import assemble, from_python
-from uql.values.kinds import Mismatch, broadcast, check_depth, depth_of, described, kind_of, simplified, variants
+from uql.values.kinds import broadcast, check_depth, depth_of, described, kind_of, simplified, variants
 from uql.values.operation import Operation
 from uql.values.source import Source
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
-from uql_engine.errors import Error
+from uql_engine.errors import Error, MismatchError
 from uql_engine.graph.snapshot import Graph
 from uql_engine.runtime.memory import require_room_for_values
 from uql_grammar.ast import Span
@@ -83,7 +83,7 @@ class Term:
     def verdicts(self, batch: Batch, environment: Environment) -> pl.Series:
         try:
             return truth(self.evaluate(batch, environment))
-        except Mismatch as error:
+        except MismatchError as error:
             raise environment.source.within(self.span, error) from None
 
     def mask(self, batch: Batch, environment: Environment) -> Mask:
@@ -243,5 +243,7 @@ def as_lists(term: Term, batch: Batch, environment: Environment) -> pl.Series:
         return values
     for _, part in variants(values):
         if kind_of(part) != "list":
-            raise environment.source.within(term.span, Mismatch(f"a list is needed, not {described(kind_of(part))}"))
+            raise environment.source.within(
+                term.span, MismatchError(f"a list is needed, not {described(kind_of(part))}")
+            )
     return arrays.nulls(batch.size, pl.List(pl.Null))

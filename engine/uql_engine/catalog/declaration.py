@@ -33,6 +33,8 @@ class Argument(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Algorithm:
+    """A declared algorithm, as `@algorithm` makes it and `Connection.describe` returns it."""
+
     name: str
     function: Function
     shape_rule: ShapeRule
@@ -41,14 +43,17 @@ class Algorithm:
 
     @property
     def description(self) -> str:
+        """The help text: a summary, then the definition."""
         return inspect.getdoc(self.function) or ""
 
     @property
     def summary(self) -> str:
+        """The first paragraph of the description, on one line."""
         return " ".join(self.description.split("\n\n")[0].split())
 
     @cached_property
     def own_parameters(self) -> dict[str, Parameter]:
+        """The parameters in the signature of the function."""
         return {parameter.name: parameter for parameter in parameters_of(self.function)}
 
     @cached_property

@@ -44,9 +44,11 @@ class Param:
     described_as: ClassVar[str] = ""
 
     def names(self) -> tuple[str, ...]:
+        """The other names under which users may give the parameter."""
         return self.aliases
 
     def bind(self, value: Any, given_as: str, view: GraphView) -> Any:
+        """Turn the checked value into the argument that the function gets."""
         return value
 
 

@@ -83,10 +83,12 @@ class Shape:
 
     @property
     def main_column(self) -> str | None:
+        """The column that `order` sorts by."""
         return self.main or next((name for name, kind in self.columns.items() if not isinstance(kind, Ref)), None)
 
     @property
     def writebacks(self) -> Mapping[str, Sequence[Write]]:
+        """What each key of `write({db: ...})` stores."""
         if self.writes is not None:
             return self.writes
         return {"property": [Write(self.main_column)]} if self.per else {}
@@ -101,6 +103,7 @@ class Shape:
         return names
 
     def table(self, name: str | None) -> Shape:
+        """The shape of one of `tables`; for None, this one."""
         return self if name is None else self.tables[name]
 
     def faults(self) -> Iterator[str]:

@@ -50,18 +50,22 @@ class GraphView:
 
     @property
     def node_count(self) -> int:
+        """The number of nodes in the view."""
         return self.topology.node_count
 
     @property
     def edge_count(self) -> int:
+        """The number of edges in the view."""
         return len(self.topology.sources)
 
     @property
     def sources(self) -> Indices:
+        """The node at which each edge starts."""
         return self.topology.sources
 
     @property
     def targets(self) -> Indices:
+        """The node at which each edge ends."""
         return self.topology.targets
 
     def adjacency(self, direction: Direction, loops: int = 1) -> Adjacency:
@@ -159,11 +163,13 @@ class GraphView:
         return self.snapshot.ids.text(self.positions("node", nodes))
 
     def uuids(self, kind: Kind = "node", indices: Array | None = None) -> pl.Series:
+        """Return the `_uuid` of nodes or edges, by default of all."""
         if kind == "node" and indices is None and self.chosen_nodes is None:
             return self.snapshot.derived("all uuids", lambda: self.snapshot.nodes.uuids(self.positions("node")))
         return self.snapshot.elements(kind).uuids(self.positions(kind, indices))
 
     def schema_names(self, kind: Kind) -> pl.Series:
+        """Return the name of the schema of each node or edge."""
         return self.snapshot.elements(kind).schema_names(self.positions(kind))
 
     def property(self, kind: Kind, name: str) -> pl.Series:

@@ -10,13 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from uql_engine.errors import FileError
+from uql_engine.errors import DamageError, FileError
 
 _NAME = re.compile(r"data-(\d+)\.bin")
-
-
-class DamageError(FileError):
-    """What is on disk is not what was written."""
 
 
 def damaged(path: Path, cause: str) -> DamageError:

@@ -15,11 +15,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from uql_engine.errors import FileError
+from uql_engine.errors import DamageError, FileError
 from uql_engine.formats.writing import DATABASE_MARKER
 from uql_engine.storage import folder as folders
 from uql_engine.storage.catalog import Catalog, Row
-from uql_engine.storage.files import DamageError, DataFile, damaged, explained, remove_data_files, sync_folder
+from uql_engine.storage.files import DataFile, damaged, explained, remove_data_files, sync_folder
 from uql_engine.storage.pieces import Key, Piece, PieceWriter, Place
 from uql_engine.storage.values import Entry, restored, saved
 

@@ -17,11 +17,11 @@ from uql.executor.paths.wave import Beacon, Gate
 from uql.executor.selection import Tester, elements_column
 from uql.planner.stages import Leg
 from uql.values.batch import Batch
-from uql.values.kinds import NUMBERS, Mismatch, kind_of, simplified
+from uql.values.kinds import NUMBERS, kind_of, simplified
 from uql.values.terms import THIS
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Floats, Indices, Mask
-from uql_engine.errors import DataError
+from uql_engine.errors import DataError, MismatchError
 from uql_engine.graph.neighbors import Arcs
 from uql_engine.graph.pairs import PairSet
 from uql_engine.graph.topology import REVERSE
@@ -136,7 +136,7 @@ def edge_costs(context: Context, leg: Leg) -> Floats:
             leg.cost.column(Batch(edges.size, {THIS: elements_column("edge", arrays.indices(0, edges.size))}), context)
         )
         if kind_of(values) not in NUMBERS and values.null_count() < len(values):
-            raise context.source.within(leg.cost.span, Mismatch("shortest() needs a numeric property"))
+            raise context.source.within(leg.cost.span, MismatchError("shortest() needs a numeric property"))
         costs = values.cast(pl.Float64).fill_null(np.inf).to_numpy()
         negative = (costs < 0) & ~edges.dead
         if negative.any() and (usable := Tester.of(leg.selector, context).mask()) is not None:

@@ -11,9 +11,10 @@ import polars as pl
 from uql.values.access import at_index
 from uql.values.comparison import is_member
 from uql.values.convert import concat, grouping_key
-from uql.values.kinds import Mismatch, aligned, described, fields, kind_of, simplified, struct_of
+from uql.values.kinds import aligned, described, fields, kind_of, simplified, struct_of
 from uql.values.operation import RAW, Operation
 from uql_engine import arrays
+from uql_engine.errors import MismatchError
 from uql_engine.graph.paths import PATH, PATH_EDGES, PATH_NODES
 from uql_engine.graph.snapshot import Graph
 
@@ -59,7 +60,7 @@ def _to_graph(graph: Graph, lists: pl.Series) -> pl.Series:
     paths, counts = arrays.flatten(lists)
     paths = arrays.nulls(len(paths), PATH) if paths.null_count() == len(paths) else simplified(paths)
     if kind_of(paths) != "path":
-        raise Mismatch(f"needs a list of paths, and it holds {described(kind_of(paths))}")
+        raise MismatchError(f"needs a list of paths, and it holds {described(kind_of(paths))}")
     sides = {}
     for elements, side in zip((graph.nodes, graph.edges), fields(paths).values(), strict=True):
         members, lengths = arrays.flatten(side)
