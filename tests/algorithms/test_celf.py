@@ -1,5 +1,6 @@
 from itertools import compress, product
 from math import prod
+from unittest.mock import patch
 
 import networkx as nx
 import pytest
@@ -62,6 +63,24 @@ def test_each_choice_is_the_best_by_exact_spread(directed):
 def test_a_large_cycle_is_not_searched_from_every_node():
     count = 200_000
     assert celf(Sample(count, [(node, (node + 1) % count) for node in range(count)]), 2, 1) == [(0, count), (1, 0)]
+
+
+def test_a_long_chain_is_not_searched_from_every_node():
+    count = 100_000
+    assert celf(Sample(count, [(node, node + 1) for node in range(count - 1)]), 2, 1) == [(0, count), (1, 0)]
+
+
+@given(sample=multigraphs() | multigraphs(directed=False), chance=st.sampled_from([0.5, 1]))
+def test_bit_sets_choose_what_searches_do(tier, sample, chance):
+    searched = celf(sample, 4, chance, monteCarloSimulations=3)
+    with patch("uql_engine.algorithms.centrality.celf._SETUP_VISITS", -(10**9)):
+        assert celf(sample, 4, chance, monteCarloSimulations=3) == searched
+
+
+def test_bit_sets_count_over_several_passes():
+    sample = random_graph(700, 1000)
+    with patch("uql_engine.algorithms.centrality.celf._SETUP_VISITS", -(10**9)):
+        assert celf(sample, 8, 1) == greedy_cover(sample, 8)
 
 
 def test_only_the_seed_changes_the_result():

@@ -2,27 +2,33 @@
 
 A simulation is a *world* in which each edge is live or not, by a hash of the world and the edge. All candidates meet
 the same worlds, so a gain never grows and the lazy choice is exactly the greedy one. Scoring all nodes in a world skips
-what lies behind a hub that they reach (after Ohsaka et al., 2014), so it costs about O(n + m) unless many nodes have
-large, different reaches, as in a deep acyclic graph.
+what lies behind a hub that they reach (after Ohsaka et al., 2014), so it costs about O(n + m). Where many nodes have
+large, different reaches, as in a deep acyclic graph, those are counted in bit sets instead.
 """
 
 from __future__ import annotations
 
 import heapq
-from typing import Annotated, NamedTuple
+from functools import reduce
+from itertools import pairwise
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from uql_engine.arrays import NO_INDICES, Array, Indices, Ints
+from uql_engine.algorithms.centrality._reach_counts import NODES_PER_PASS, reach_counts
+from uql_engine.arrays import NO_INDICES, Array, Indices, Ints, indices
 from uql_engine.catalog import ROW, Columns, GraphView, Param, Seed, Shape, algorithm
 from uql_engine.errors import LimitError
-from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_evenly
+from uql_engine.graph.topology import Topology
+from uql_engine.runtime import current_job, inline_kernel, kernel, map_ranges, run_ranges, split_evenly
 from uql_engine.runtime.random import random_bits, random_share, seed_key
 
 _MOST_BYTES = 2 * 2**30
 _STEPS_PER_RANGE = 1_000_000
 _STEPS_PER_DRAW = 10  # what a hash costs in the uncompiled tier
 _NODES_PER_LAZY_CHECK = 32  # past one check for this many nodes, scoring all of them at once is quicker
+_SEARCHES_PER_TRIAL = 128
+_SETUP_VISITS = 100_000  # a search visits this many nodes in the time that it takes to set up a world's bit sets
 _SEEN, _BEHIND_HUB, _BEFORE_HUB = 1, 2, 4
 
 
@@ -101,20 +107,35 @@ class _Worlds:
         return sum(run_ranges(_gain_of, bounds, *arguments, work=self._work, serial=True))
 
     def all_gains(self) -> Ints:
+        """Both methods give the same gains. The first world shows whether searches are the quicker."""
         node_count = self._graph.node_count
         gains_by_thread: list[Ints] = []
 
-        def scratch() -> tuple[object, ...]:
+        def scratch() -> tuple[Any, ...]:
             gains_by_thread.append(gains := np.zeros(node_count, np.int64))
-            offsets, targets = np.zeros(node_count + 1, np.uint32), np.empty(len(self._forward.targets), np.uint32)
-            return _Arcs(offsets, targets, NO_INDICES, 1.0), np.array([-1, 0, 0]), *self._search_space(), gains
+            return self._room_for_live_arcs(), np.array([-1, 0, 0]), *self._search_space(), gains
 
-        size = node_count * self._worlds_per_range if self._count > 1 else 1024
-        arguments = (self._forward, self._backward, self._key, self._reached)
-        run_ranges(
-            _add_gains, split_evenly(self._count * node_count, size), *arguments, scratch=scratch, work=self._work
-        )
+        arguments, own = (self._forward, self._backward, self._key, self._reached), scratch()
+        allowed = node_count**2 // (4 * NODES_PER_PASS) + 4 * self._graph.edge_count + 8 * node_count + _SETUP_VISITS
+        for start, stop in pairwise(split_evenly(node_count, _SEARCHES_PER_TRIAL)):
+            current_job().check()
+            allowed -= _add_gains.sized(self._work)(start, stop, *arguments, *own)
+            if allowed < 0:
+                return reduce(np.add, map_ranges(self._gains_by_bit_sets, range(self._count + 1)))
+        bounds = [node_count * (1 + world) for world in split_evenly(self._count - 1, self._worlds_per_range)]
+        run_ranges(_add_gains, bounds, *arguments, scratch=scratch, work=self._work)
         return np.sum(gains_by_thread, axis=0)
+
+    def _gains_by_bit_sets(self, world: int, _: int) -> Ints:
+        node_count, live = self._graph.node_count, self._room_for_live_arcs()
+        _keep_live.sized(self._work)(self._forward, self._key, world, live)
+        sources = np.repeat(indices(0, node_count), np.diff(live.offsets))
+        reached = np.unpackbits(self._reached[world], count=node_count, bitorder="little")
+        return reach_counts(Topology(node_count, sources, live.targets[: len(sources)]), reached == 0)
+
+    def _room_for_live_arcs(self) -> _Arcs:
+        offsets = np.zeros(self._graph.node_count + 1, np.uint32)
+        return _Arcs(offsets, np.empty(len(self._forward.targets), np.uint32), NO_INDICES, 1.0)
 
     def _search_space(self) -> tuple[Array, Indices]:
         return np.zeros(self._graph.node_count, np.uint8), np.empty(self._graph.node_count, np.uint32)
@@ -195,19 +216,19 @@ def _add_gains(
     marks: Array,
     queue: Indices,
     gains: Ints,
-) -> None:
-    """Score the pairs of a world and a node from `start` to `stop`.
+) -> int:
+    """Score the pairs of a world and a node from `start` to `stop`, and return how many nodes that visited.
 
     Between ranges, `progress` keeps the world that `live` holds, the hub's reach, and the steps since it was picked.
     A node with a long search becomes the hub once the searches have cost as much as marking a hub does.
     """
-    node_count = len(gains)
+    node_count, visits = len(gains), 0
     held_world, hub_reach, steps = progress[0], progress[1], progress[2]
     for world in range(start // node_count, (stop - 1) // node_count + 1):
         world_key, reached = random_bits(key, world), reached_by_world[world]
         if world != held_world:
             held_world, hub_reach, steps = world, 0, 0
-            _keep_live(forward, world_key, live)
+            _keep_live(forward, key, world, live)
             marks[:] = 0
         for node in range(max(start - world * node_count, 0), min(stop - world * node_count, node_count)):
             reaches_hub = marks[node] & _BEFORE_HUB != 0
@@ -216,17 +237,18 @@ def _add_gains(
             for other in queue[:count]:
                 marks[other] ^= _SEEN
             gains[node] += count + hub_reach * reaches_hub
-            steps += count
+            steps, visits = steps + count, visits + count
             if steps > node_count + len(forward.targets) and 2 * count > hub_reach:
                 marks[:] = 0
                 hub_reach, steps = _search(live, world_key, reached, node, _BEHIND_HUB, _BEHIND_HUB, marks, queue), 0
                 _search(backward, world_key, reached, node, _BEFORE_HUB, _BEFORE_HUB, marks, queue)
     progress[0], progress[1], progress[2] = held_world, hub_reach, steps
+    return visits
 
 
-@inline_kernel
-def _keep_live(arcs: _Arcs, world_key: np.uint64, live: _Arcs) -> None:
-    filled = 0
+@kernel
+def _keep_live(arcs: _Arcs, key: np.uint64, world: int, live: _Arcs) -> None:
+    world_key, filled = random_bits(key, world), 0
     for node in range(len(arcs.offsets) - 1):
         for arc in range(arcs.offsets[node], arcs.offsets[node + 1]):
             live.targets[filled] = arcs.targets[arc]
