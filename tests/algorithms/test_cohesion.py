@@ -144,6 +144,22 @@ def test_cohesions_follow_their_definition(tier, sample, p):
     assert answer.stats == {"subgraph_count": len(graph), "max_size": max(map(len, expected.values()), default=0)}
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_cohesions_around_hubs_follow_their_definition(seed):
+    random = np.random.default_rng(seed)
+    spokes = [(hub, other) for hub in random.choice(260, 4) for other in random.choice(260, random.integers(90, 200))]
+    sample = Sample(260, np.concatenate((spokes, random.integers(0, 260, (60 * seed, 2)))).tolist())
+    graph, seeds, p = simple_graph(sample), sorted({int(spokes[0][0]), 7, 259}), [0.3, 0.5, 0.7][seed % 3]
+    expected = {node: [member + 1 for member in defined_cohesion(graph, node, p)] for node in seeds}
+    assert run("p_cohesion", sample, p=p, ids=seeds).by_node("uuids") == expected
+
+
+@pytest.mark.parametrize("hub", [0, 400_000])
+def test_a_hub_is_not_scanned_for_each_of_its_leaves(hub):
+    star = Sample(400_001, [(hub, leaf) for leaf in range(400_001)])
+    assert run("p_cohesion", star, p=0.5, ids=9).by_node("size") == {9: 200_001}
+
+
 def test_cohesions_do_not_depend_on_threads_or_limit():
     sample = random_graph(200, 500)
     one, three = (run("p_cohesion", sample, p=0.5, threads=threads) for threads in (1, 3))

@@ -1,7 +1,7 @@
 """A small p-cohesion around each node: greedy growth, then pruning.
 
-Growth costs the degree of a short member for each node added. Pruning tries each member once, and a try ends as soon
-as its cascade reaches a member that is already known to be needed; at worst it is quadratic in the grown set.
+Pruning tries each member once, and a try ends as soon as its cascade reaches a member that is already known to be
+needed; at worst it is quadratic in the grown set.
 """
 
 from __future__ import annotations
@@ -13,13 +13,22 @@ import numpy as np
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.arrays import Array, Indices, Ints
+from uql_engine.algorithms.connectivity._cohesion_growth import (
+    ARCS_PER_CALL,
+    HUB_DEGREE,
+    INSIDE,
+    NEEDED,
+    OUTSIDE,
+    Tournament,
+    degree,
+    grow,
+    shift,
+)
+from uql_engine.arrays import Array, Indices
 from uql_engine.catalog import ROW, Columns, File, GraphView, Ids, Output, Param, Ref, Shape, algorithm
 from uql_engine.catalog.shape import Stats
-from uql_engine.runtime import current_job, inline_kernel, kernel, map_ranges, signed, split_evenly
+from uql_engine.runtime import current_job, kernel, map_ranges, signed, split_evenly
 
-_OUTSIDE, _INSIDE, _NEEDED = 0, 1, 2
-_ARCS_PER_CALL = 20_000_000
 _NODES_PER_BATCH = 32
 _ROUNDING = 1 - 1e-12  # so that 0.28 × 25 needs 7
 _SHAPE = Shape(
@@ -77,11 +86,12 @@ class _Search:
         # `shortfalls` is each node's need less its neighbours in the set, whether or not it is a member.
         self._state = (offsets, targets, needs.copy(), np.zeros(node_count, np.uint8))
         self._members, self._queue = np.empty(node_count, np.uint32), np.empty(node_count, np.uint32)
-        self._grow, self._prune, self._collect = _grow.sized(work), _prune.sized(work), _collect.sized(work)
+        self._tree = Tournament(np.empty(2 * node_count, np.uint32), np.zeros(node_count, np.uint32))
+        self._grow, self._prune, self._collect = grow.sized(work), _prune.sized(work), _collect.sized(work)
 
     def around(self, seed: int) -> Indices:
         counters = np.zeros(2, np.int64)
-        while not self._grow(*self._state, self._needs, seed, self._members, self._queue, counters):
+        while not self._grow(*self._state, self._needs, seed, self._members, self._queue, self._tree, counters):
             current_job().check()
         members = np.sort(self._members[: counters[0]])
         untried = len(members)
@@ -90,77 +100,39 @@ class _Search:
         return np.sort(self._queue[: self._collect(*self._state, seed, self._queue)])
 
 
-@inline_kernel
-def _shift(offsets: Indices, targets: Indices, shortfalls: Array, node: int, change: int) -> int:
-    """Tell a node's neighbours that it has joined (-1) or left (1). Return how many they are."""
-    for arc in range(offsets[node], offsets[node + 1]):
-        shortfalls[targets[arc]] += change
-    return signed(offsets[node + 1]) - signed(offsets[node])
-
-
-@inline_kernel
-def _sift_up(heap: Indices, place: int, node: int) -> None:
-    while place and heap[(place - 1) >> 1] > node:
-        heap[place] = heap[(place - 1) >> 1]
-        place = (place - 1) >> 1
-    heap[place] = node
-
-
-@inline_kernel
-def _drop_lowest(heap: Indices, size: int) -> None:
-    """Remove the top of a heap that then has `size` items."""
-    place, child = 0, 1
-    while child < size:
-        child += child + 1 < size and heap[child + 1] < heap[child]
-        heap[place] = heap[child]
-        place, child = child, 2 * child + 1
-    _sift_up(heap, place, heap[size])
-
-
-@inline_kernel
-def _best_outsider(
-    offsets: Indices, targets: Indices, shortfalls: Array, status: Array, needs: Array, node: int
-) -> int:
-    best, best_key = -1, 0
-    for arc in range(offsets[node], offsets[node + 1]):
-        other = targets[arc]
-        shortfall = signed(shortfalls[other])
-        key = (max(shortfall, signed(0)) << 32) - (needs[other] - shortfall)
-        if status[other] == _OUTSIDE and (best < 0 or key < best_key):
-            best, best_key = signed(other), key
-    return best
-
-
 @kernel
-def _grow(
-    offsets: Indices,
-    targets: Indices,
-    shortfalls: Array,
-    status: Array,
-    needs: Array,
-    seed: int,
-    members: Indices,
-    short: Indices,
-    counters: Ints,
-) -> bool:
-    """Add members for a while, and return whether none is short. `short` is a heap of those that may be."""
-    size, short_count, arcs = counters[0], counters[1], 0
-    while arcs < _ARCS_PER_CALL and (short_count or not size):
-        added = seed
-        if size:
-            lowest = short[0]
-            if shortfalls[lowest] <= 0:
-                short_count -= 1
-                _drop_lowest(short, short_count)
-                continue
-            added = _best_outsider(offsets, targets, shortfalls, status, needs, lowest)
-            arcs += signed(offsets[lowest + 1]) - signed(offsets[lowest])
-        status[added], members[size] = _INSIDE if size else _NEEDED, added
-        arcs += _shift(offsets, targets, shortfalls, added, -1)
-        _sift_up(short, short_count, added)
-        size, short_count = size + 1, short_count + 1
-    counters[0], counters[1] = size, short_count
-    return short_count == 0
+def _cascade(
+    offsets: Indices, targets: Indices, shortfalls: Array, status: Array, first: int, fallen: Indices, keep: bool
+) -> tuple[int, int]:
+    """Drop a member and all that then fall short. If a needed one does, so is the first needed, and all come back.
+
+    They also do without `keep`. Return the arcs that were read to no end, and the member that had most of them.
+    """
+    status[first], fallen[0] = OUTSIDE, first
+    gone, fallen_count, failed = 0, 1, False
+    while gone < fallen_count and not failed:
+        node = fallen[gone]
+        gone += 1
+        for arc in range(offsets[node], offsets[node + 1]):
+            other = targets[arc]
+            shortfalls[other] += 1
+            if status[other] != OUTSIDE and shortfalls[other] > 0:
+                if status[other] == NEEDED:
+                    failed = True
+                else:
+                    status[other], fallen[fallen_count] = OUTSIDE, other
+                    fallen_count += 1
+    arcs, busiest, most = 0, first, 0
+    if failed or not keep:
+        for index in range(fallen_count):
+            status[fallen[index]] = INSIDE
+            if index < gone:
+                read = shift(offsets, targets, shortfalls, fallen[index], -1)
+                arcs += read
+                if read > most:
+                    busiest, most = signed(fallen[index]), read
+        status[first] = NEEDED if failed else INSIDE
+    return arcs, busiest
 
 
 @kernel
@@ -173,40 +145,27 @@ def _prune(
     untried: int,
     fallen: Indices,
 ) -> int:
-    """Try for a while to drop the first `untried` members, from the last. Return how many are still untried."""
-    arcs = 0
-    while untried and arcs < _ARCS_PER_CALL:
+    """Try for a while to drop the first `untried` members, from the last. Return how many are still untried.
+
+    A hub that falls in a failed try is probed out of turn: if it is needed now, it stays so, and stops later cascades.
+    Probes may cost as much as the failed tries have.
+    """
+    tried_arcs = probed_arcs = 0
+    while untried and tried_arcs < ARCS_PER_CALL:
         untried -= 1
-        tried = members[untried]
-        if status[tried] != _INSIDE:
+        if status[members[untried]] != INSIDE:
             continue
-        status[tried], fallen[0] = _OUTSIDE, tried
-        gone, fallen_count, failed = 0, 1, False
-        while gone < fallen_count and not failed:
-            node = fallen[gone]
-            gone += 1
-            for arc in range(offsets[node], offsets[node + 1]):
-                other = targets[arc]
-                shortfalls[other] += 1
-                if status[other] != _OUTSIDE and shortfalls[other] > 0:
-                    if status[other] == _NEEDED:
-                        failed = True
-                    else:
-                        status[other], fallen[fallen_count] = _OUTSIDE, other
-                        fallen_count += 1
-        if failed:
-            for index in range(fallen_count):
-                status[fallen[index]] = _INSIDE
-                if index < gone:
-                    arcs += _shift(offsets, targets, shortfalls, fallen[index], -1)
-            status[tried] = _NEEDED
+        arcs, busiest = _cascade(offsets, targets, shortfalls, status, signed(members[untried]), fallen, True)
+        tried_arcs += arcs
+        if status[busiest] == INSIDE and degree(offsets, busiest) >= HUB_DEGREE and probed_arcs < tried_arcs:
+            probed_arcs += _cascade(offsets, targets, shortfalls, status, busiest, fallen, False)[0]
     return untried
 
 
 @kernel
 def _collect(offsets: Indices, targets: Indices, shortfalls: Array, status: Array, seed: int, found: Indices) -> int:
     """Move the set to `found`, and return its size. It is connected, since pruning spares only what the seed needs."""
-    status[seed], found[0] = _OUTSIDE, seed
+    status[seed], found[0] = OUTSIDE, seed
     done, count = 0, 1
     while done < count:
         node = found[done]
@@ -214,7 +173,7 @@ def _collect(offsets: Indices, targets: Indices, shortfalls: Array, status: Arra
         for arc in range(offsets[node], offsets[node + 1]):
             other = targets[arc]
             shortfalls[other] += 1
-            if status[other] != _OUTSIDE:
-                status[other], found[count] = _OUTSIDE, other
+            if status[other] != OUTSIDE:
+                status[other], found[count] = OUTSIDE, other
                 count += 1
     return count
