@@ -33,6 +33,21 @@ def plain(values: Array) -> Indices:
     return values if values.dtype == np.uint32 and values.flags.carray else np.array(values, np.uint32)
 
 
+def offsets_of(lengths: Array) -> Ints:
+    """Return where each of some consecutive runs starts, and then where the last one ends."""
+    return np.cumulative_sum(lengths, dtype=np.int64, include_initial=True)
+
+
+def starts_of(lengths: Array) -> Array:
+    """Return where each of some consecutive runs starts."""
+    return np.cumsum(lengths) - lengths
+
+
+def ranks_among(marked: Mask) -> Indices:
+    """Number the marked places from 0. The numbers at the other places mean nothing."""
+    return np.cumsum(marked, dtype=np.uint32) - np.uint32(1)
+
+
 def is_ascending(values: Array) -> bool:
     """Tell whether each value is greater than the one before."""
     return len(values) < 2 or bool((values[1:] > values[:-1]).all())
@@ -106,10 +121,9 @@ def lists(members: pl.Series | Array, lengths: Array) -> pl.Series:
         return pl.Series("", [], dtype=pl.List(flat.dtype))
     if lengths[0] > 0 and (lengths == lengths[0]).all() and not flat.dtype.is_nested():
         return flat.reshape((len(lengths), int(lengths[0]))).cast(pl.List(flat.dtype))
-    cuts = pl.DataFrame({"start": np.cumsum(lengths) - lengths, "length": lengths})
-    return (
-        cuts.select(pl.lit(flat.implode()).first().list.slice("start", "length")).to_series().cast(pl.List(flat.dtype))
-    )
+    cuts = pl.DataFrame({"start": starts_of(lengths), "length": lengths})
+    pieces = pl.lit(flat.implode()).first().list.slice("start", "length")
+    return cuts.select(pieces).to_series().cast(pl.List(flat.dtype))
 
 
 def flatten(column: pl.Series) -> tuple[pl.Series, Ints]:

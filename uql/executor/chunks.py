@@ -53,7 +53,7 @@ def spans(starts: Ints, counts: Ints, size: int = FIRST_ROWS) -> Iterator[tuple[
         done, size = stop, min(8 * size, BATCH_ROWS)
 
 
-def occurrences(values: Array) -> Ints:
+def earlier_equals(values: Array) -> Ints:
     """Return, for each value, how many equal ones come before it."""
     order = None if (values[1:] >= values[:-1]).all() else np.argsort(values, kind="stable")
     ascending = values if order is None else values[order]
@@ -76,7 +76,7 @@ class Quota:
         """Mark the results that are within the limit; None stands for all."""
         if not len(self._seen):
             return None
-        places = self._seen[rows] + occurrences(rows) - self._skip
+        places = self._seen[rows] + earlier_equals(rows) - self._skip
         np.add.at(self._seen, rows, 1)
         keep = (places >= 0) if self.limit == NO_LIMIT else (places >= 0) & (places < self.limit)
         return None if keep.all() else keep

@@ -144,7 +144,7 @@ def _compact(database: Database, method: Invocation) -> Database:
     return database.with_graph(graphset.id, graphset.graph.compacted())
 
 
-def _check_name(database: Database, method: Invocation) -> Database:
+def _require_graphset(database: Database, method: Invocation) -> Database:
     _named(database, method)
     return database
 
@@ -153,6 +153,6 @@ _GRAPHSET_METHODS: dict[str, Callable[[Database, Invocation], Database]] = {
     "create": _create_graphset,
     "drop": _drop_graphset,
     "compact": _compact,
-    "mount": _check_name,
-    "unmount": _check_name,
+    "mount": _require_graphset,
+    "unmount": _require_graphset,
 }

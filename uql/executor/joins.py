@@ -55,6 +55,6 @@ def _partners(pairs: Sequence[tuple[pl.Series, pl.Series]], batch: Batch, others
         return found.fill_null(0).to_numpy(), np.arange(batch.size), counts
     groups = theirs.with_row_index().group_by(theirs.columns).agg("index")
     members, lengths = arrays.flatten(groups["index"])
-    ranges = groups.drop("index").with_columns(start=np.cumsum(lengths) - lengths, count=lengths)
+    ranges = groups.drop("index").with_columns(start=arrays.starts_of(lengths), count=lengths)
     ranges = ours.join(ranges, on=ours.columns, how="left", maintain_order="left")
     return members.to_numpy(), ranges["start"].fill_null(0).to_numpy(), ranges["count"].fill_null(0).to_numpy()

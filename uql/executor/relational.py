@@ -38,7 +38,7 @@ def uncollected(step: Uncollect, batches: Stream, context: Context) -> Iterator[
     for batch in batches:
         lists = {slot: arrays.flatten(as_lists(term, batch, context)) for slot, term in step.lists}
         longest = np.max([lengths for _, lengths in lists.values()], axis=0)
-        firsts = {slot: np.cumsum(lengths) - lengths for slot, (_, lengths) in lists.items()}
+        firsts = {slot: arrays.starts_of(lengths) for slot, (_, lengths) in lists.items()}
         for rows, places in spans(np.zeros(batch.size, np.int64), longest, 1 << 16):
             columns = {
                 slot: arrays.take(members, np.where(places < lengths[rows], firsts[slot][rows] + places, MISSING))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from uql.executor.chunks import occurrences
+from uql.executor.chunks import earlier_equals
 from uql.executor.context import Context
 from uql.executor.dependencies import elements_read, independent_rows, slots_reading
 from uql.executor.selection import Pairs, all_matches, elements_column
@@ -55,7 +55,7 @@ def update(step: Update, batch: Batch, context: Context) -> Batch:
         is_one_each = len(named[0]) == batch.size and arrays.is_ascending(named[0])
         if is_one_each and others is not None and all(np.array_equal(named[1], read) for _, read in others):
             # Rows meet only on their own element, so every element's first row can go first, then every second.
-            order = np.argsort(occurrences(named[1]), kind="stable").astype(np.uint32)
+            order = np.argsort(earlier_equals(named[1]), kind="stable").astype(np.uint32)
     start, width, done = 0, batch.size, [(NO_INDICES, NO_INDICES)]
     while start < batch.size:
         is_serial = THIS in in_filter and selector.anchor is None

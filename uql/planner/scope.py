@@ -49,7 +49,7 @@ class Scope:
     block: Block
     aliases: dict[str, Slot] = field(default_factory=dict)
     carriers: dict[str, Step] = field(default_factory=dict)  # by slot: the last step of the stream that holds it
-    current: Step | None = None  # the stream that the previous clause produced or read
+    current: Step | None = None  # where the clause before this one left off
     grouping: tuple[Slot, ...] = ()  # the keys of a `group by` that waits for the next clause
 
     def define(self, name: ast.Word | None, span: ast.Span, holds: Holds = UNKNOWN) -> Slot:

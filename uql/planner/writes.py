@@ -22,9 +22,10 @@ def plan_insert(scope: Scope, chain: Chain, alias: ast.Word | None) -> None:
     binder = Binder(scope.planning, scope.aliases)
     kind, call = kind_and_call(chain)
     into = chain.required(chain.need("into"))
-    schema = (
-        into.name if isinstance(into, ast.Schema) else None if isinstance(into, ast.Name) else binder.constant(into)
-    )
+    if isinstance(into, ast.Schema):
+        schema = into.name
+    else:
+        schema = None if isinstance(into, ast.Name) else binder.constant(into)
     if not isinstance(schema, str):
         raise scope.planning.error(into, "into() takes one schema, as in into(@user).")
     with scope.planning.source.blame(into.span):

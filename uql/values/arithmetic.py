@@ -1,4 +1,4 @@
-"""Arithmetic by the language's rules. Polars alone wraps on overflow, gives null for `% 0` and signs `%` otherwise."""
+"""Arithmetic by the language's rules. Those of Polars differ in overflow, in `% 0` and in the sign of `%`."""
 
 from __future__ import annotations
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from uql.values.batch import Batch
@@ -208,7 +207,7 @@ class Fold(Term):
     def evaluate(self, batch: Batch, environment: Environment) -> pl.Series:
         lists = as_lists(self.members, batch, environment)
         members, lengths = arrays.flatten(lists)
-        firsts = np.cumsum(lengths) - lengths
+        firsts = arrays.starts_of(lengths)
         rows = arrays.indices_of(lists.is_not_null().to_numpy())
         totals, finished = arrays.take(self.start.column(batch, environment), rows), []
         for position in range(int(lengths.max(initial=0))):

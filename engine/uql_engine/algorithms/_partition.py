@@ -63,7 +63,7 @@ def without_gaps(labels: Array) -> Indices:
     """Renumber labels from 0, keeping their order."""
     used = np.zeros(label_count(labels), np.bool_)
     used[labels] = True
-    return (np.cumsum(used, dtype=np.uint32) - np.uint32(1)).take(labels)
+    return arrays.ranks_among(used).take(labels)
 
 
 def members_by_label(labels: Indices, count: int, nodes: Indices | None = None) -> tuple[Indices, Indices]:

@@ -45,7 +45,7 @@ def split_sources(graph: GraphView, direction: Direction, sources: Indices, last
     counts = neighborhood_sizes(graph, direction, sources, Hops(1, last_hop)) + 1
     arc_counts = np.minimum(counts * np.minimum(counts, adjacency.degrees.max()), steps)
     loads = np.maximum(counts, arc_counts * _MOST_ROWS // _MOST_STEPS)
-    return split_by_load(np.concatenate(([0], np.cumsum(loads))), _MOST_ROWS)
+    return split_by_load(arrays.offsets_of(loads), _MOST_ROWS)
 
 
 def range_capacity(node_count: int, source_count: int) -> int:

@@ -65,7 +65,7 @@ def _number_integers(starts: pl.Series, ends: pl.Series) -> Numbered:
     bounds = split_evenly(len(starts), _RANGE)
     list(map_ranges(mark, bounds))
     if not used.all():
-        ranks = np.cumsum(used, dtype=np.uint32) - np.uint32(1)
+        ranks = arrays.ranks_among(used)
         list(map_ranges(rank, bounds))
     return Numbered(pl.Series(np.flatnonzero(used) + lowest), offsets[0], offsets[1])
 

@@ -39,9 +39,9 @@ def _label(text: str) -> str:
 
 
 def _number(value: float) -> str:
-    return (
-        "null" if np.isnan(value) else f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
-    )
+    if np.isnan(value):
+        return "null"
+    return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
 
 
 @dataclass

@@ -62,9 +62,8 @@ class Kernel(Generic[P, R]):
         assert isinstance(function, FunctionType)
         self._function: FunctionType = function
         self._inline = inline
-        self._source_digest = _file_digest(
-            function.__code__.co_filename
-        )  # now: the file may be edited before we compile
+        # Taken now, because the file may be edited before the kernel is compiled.
+        self._source_digest = _file_digest(function.__code__.co_filename)
         self._interpreted_seconds = 0.0
         self._dispatcher: Any = None
         self._has_run_compiled = False

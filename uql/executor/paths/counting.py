@@ -71,7 +71,7 @@ def _degrees(context: Context, nodes: Indices, direction: Direction, moves: Sequ
         return neighbors.degrees(nodes, direction)
     known_plus_one = context.remembered((direction, selectors), lambda: np.zeros(context.graph.nodes.size, np.int64))
     unknown = arrays.distinct(nodes[known_plus_one[nodes] == 0])
-    offsets = np.concatenate(([0], np.cumsum(neighbors.degrees(unknown, direction))))
+    offsets = arrays.offsets_of(neighbors.degrees(unknown, direction))
     for start, stop in pairwise(split_by_load(offsets, BATCH_ROWS)):
         context.job.check()
         arcs = _passing(context, neighbors.arcs(unknown[start:stop], direction), moves)

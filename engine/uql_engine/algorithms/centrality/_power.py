@@ -24,7 +24,7 @@ from uql_engine.runtime.ranges import Bounds
 
 ITERATION_STATS = ("iterations", "converged")
 RANK_SHAPE = Shape({"rank": float}, stats=ITERATION_STATS)
-DrawsOn = Annotated[Direction, Param("A node draws on those that point to it (in), that it points to (out), or both.")]
+DrawsOn = Annotated[Direction, Param("Take scores from predecessors (in), successors (out) or both.")]
 MaxLoops = Annotated[int, Param("Stop after this many rounds, with a warning.", ge=1, aliases=("max_loop_num",))]
 
 _SHORTCUT_SIZE = 50_000

@@ -34,8 +34,8 @@ def betweenness_centrality(
 ) -> Output:
     """For each node, the share of the shortest paths between two others that pass through it, summed over all pairs.
 
-    Pairs are unordered with `both` and ordered otherwise, and their number includes isolated nodes. Self-loops do not
-    matter. Parallel edges make distinct paths, as do opposite edges with `both`, unless `simple` is set. Lengths tie
+    Pairs are unordered with `both` and ordered otherwise, and their number includes isolated nodes. No path uses a
+    loop. Unless `simple` is set, paths differ by their parallel edges, and by opposite ones with `both`. Lengths tie
     within a relative 1e-10. With `sample_size`, paths start at k sampled nodes only, and the sums are scaled by n / k.
     """
     sampling = Sampling(sample_size, constant, chosen, seed)

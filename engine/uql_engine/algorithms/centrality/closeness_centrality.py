@@ -25,8 +25,8 @@ def closeness_centrality(
 ) -> Output:
     """The inverse of a node's mean distance to the nodes that it reaches.
 
-    Distances run from the node with `out`, and to it with `in`. Self-loops do not matter, and of parallel edges only
-    the lightest does. A node that reaches no other scores 0. With `sample_size`, only distances to the sampled nodes
+    Distances run from the node with `out`, and to it with `in`. A path takes the shortest of parallel edges, and never
+    a self-loop. A node that reaches no other scores 0. With `sample_size`, only distances to the sampled nodes
     count; it is ignored when `ids` is given.
     """
     distances = measure(graph, direction, ids, sample_size, seed)

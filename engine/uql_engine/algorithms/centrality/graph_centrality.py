@@ -22,8 +22,8 @@ def graph_centrality(
 ) -> Output:
     """The inverse of a node's distance to the farthest node that it reaches.
 
-    Distances run from the node with `out`, and to it with `in`. Self-loops do not matter, and of parallel edges only
-    the lightest does. A node that reaches no other scores 0. With `sample_size`, only distances to the sampled nodes
+    Distances run from the node with `out`, and to it with `in`. A path takes the shortest of parallel edges, and never
+    a self-loop. A node that reaches no other scores 0. With `sample_size`, only distances to the sampled nodes
     count; it is ignored when `ids` is given.
     """
     distances = measure(graph, direction, ids, sample_size, seed)

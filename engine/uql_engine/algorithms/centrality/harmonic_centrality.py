@@ -25,8 +25,8 @@ def harmonic_centrality(
 ) -> Output:
     """The mean of 1 / distance from a node to the others, where one that it cannot reach adds 0.
 
-    Distances run from the node with `out`, and to it with `in`. Self-loops do not matter, and of parallel edges only
-    the lightest does. A node that reaches no other scores 0. With `sample_size`, only distances to the sampled nodes
+    Distances run from the node with `out`, and to it with `in`. A path takes the shortest of parallel edges, and never
+    a self-loop. A node that reaches no other scores 0. With `sample_size`, only distances to the sampled nodes
     count; it is ignored when `ids` is given.
     """
     distances = measure(graph, direction, ids, sample_size, seed)

@@ -29,7 +29,7 @@ def text_rank(
     """Weighted PageRank, as used to rank the words or sentences of a text.
 
     Each node gets 1 - `damping`, and passes `damping` times its rank along its out-edges, in proportion to their
-    weights. Parallel edges add up, and a self-loop is one out-edge. A node without out-edges passes nothing on, and an
+    weights. Parallel edges add up, and a self-loop counts once. The rank that reaches a sink goes no further, and an
     isolated node ranks 1 - `damping`.
     """
     flow = RankFlow.of(graph, direction, damping, weaken, source_ids)

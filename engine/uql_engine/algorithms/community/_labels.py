@@ -28,7 +28,7 @@ class Labels(NamedTuple):
             numbers = column.to_numpy()
             if numbers.min() >= 0 and numbers.max() <= 4 * len(numbers):  # as `_uuid`s are: a table beats hashing
                 used = np.bincount(numbers := numbers.astype(np.int64, copy=False)) > 0
-                ranks = np.cumsum(used, dtype=np.uint32) - np.uint32(1)
+                ranks = arrays.ranks_among(used)
                 return cls(ranks.take(numbers), pl.Series(np.flatnonzero(used), dtype=column.dtype))
         values = column.drop_nulls().unique().sort()
         if column.dtype == pl.String:

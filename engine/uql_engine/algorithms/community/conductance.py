@@ -16,9 +16,9 @@ _SHAPE = Shape({"community_id": object, "conductance": float}, per=None, main="c
 def conductance(graph: GraphView, *, community_property: CommunityProperty, weight: Weights = None) -> Columns:
     """How leaky each community is: 0 if no edge leaves it, up to 1 if all do.
 
-    It is the weight of the edges that leave the community, over the smaller of its volume and that of all other nodes;
-    null where that is 0. A volume is the sum of the members' degrees, so a self-loop adds twice its weight. Direction
-    is ignored, parallel edges add up, and a node whose property is null is outside every community.
+    It is cut / min(volume inside, volume outside), where the cut is the weight of the edges that leave the community;
+    null where the divisor is 0. A volume is the sum of the members' degrees, so a self-loop adds twice its weight.
+    Direction is ignored, parallel edges add up, and a node whose property is null is outside every community.
     """
     codes, values = Labels.of(community_property)
     inside, leaving, _ = community_weights(graph, nulls_apart(codes, len(values)), "both", self_loops=2)

@@ -55,8 +55,8 @@ def hanp(
 
     Each node holds one label, with a score that starts at 1. Over each edge, a neighbour offers its label with the
     edge's weight times its score times its degree to the power `m`; the degree counts all its edges, unweighted. A node
-    takes the heaviest label and the best score among the neighbours that offered it, less `delta` if the label is new
-    to it. Without `loop_num`, a label whose score is 0 or less is not passed on. With it, such labels still vote.
+    adopts the label with most votes, at the top score of the neighbours that offered it, less `delta` if the label is
+    new to it. Without `loop_num`, a label whose score is 0 or less is not passed on. With it, such labels still vote.
 
     Rounds, ties, self-loops, parallel edges, isolated nodes, null labels and the statistics are as in `lpa`. Writing
     the property `p` stores `p_1` as text, and `score_1`.

@@ -30,7 +30,7 @@ def k1_coloring(
 ) -> Output:
     """Colours such that no two neighbours have the same one.
 
-    Each node in turn takes the smallest colour, from 0, that no neighbour has; `community_id` is that colour. This uses
+    Colours are 0, 1, 2 and so on. Node by node, `community_id` is set to the first that is still free there. This uses
     few colours, but not always the fewest. Direction, parallel edges and self-loops are ignored, so an isolated node
     has colour 0.
     """

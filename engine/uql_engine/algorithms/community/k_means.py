@@ -53,9 +53,9 @@ def k_means(
 ) -> Output:
     """Clusters of nodes whose properties are alike. Edges play no part.
 
-    A round assigns each node to the nearest centre, or to the first of equally near ones, and then moves each centre to
-    the mean of its members' vectors. An empty cluster keeps its centre, and the run ends when no node moves. Nodes with
-    a null among their properties are left out. The cosine of a vector of zeros with any other is 0.
+    A round assigns each node to the nearest centre, or to the first of equally near ones, and each cluster's mean
+    vector becomes its new centre. An empty cluster keeps its centre. A round that changes nothing is the last. Nodes
+    with a null among their properties are left out. The cosine of a vector of zeros with any other is 0.
     """
     matrix, complete = features(graph, node_schema_property)
     nodes = arrays.indices_of(complete)

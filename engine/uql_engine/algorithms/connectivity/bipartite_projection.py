@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from uql_engine import arrays
 from uql_engine.arrays import Array, Floats, Indices, Mask
 from uql_engine.catalog import Columns, Directed, GraphView, Nodes, Output, Param, Ref, Shape, algorithm
 from uql_engine.graph.topology import REVERSE
@@ -43,8 +44,8 @@ def bipartite_projection(
     chosen = _side(graph, ids, node_schema)
     forward, back = graph.simple(direction), graph.simple(REVERSE[direction])
     shares = np.ones(graph.node_count) if weighting == "count" else 1 / np.maximum(back.degrees - 1, 1)
-    steps_by_arc = np.concatenate(([0], np.cumsum(back.degrees.take(forward.targets))))
-    steps = np.concatenate(([0], np.cumsum(np.diff(steps_by_arc[forward.offsets]) * chosen)))
+    steps_by_arc = arrays.offsets_of(back.degrees.take(forward.targets))
+    steps = arrays.offsets_of(np.diff(steps_by_arc[forward.offsets]) * chosen)
     project = _project.sized(steps[-1] + graph.node_count)
 
     def batch(start: int, stop: int, totals: Floats) -> Columns:

@@ -110,5 +110,5 @@ def _induced(topology: Topology, keep: Mask) -> Topology:
     if keep.all() and not topology.has_loops:
         return topology
     starts, ends = topology.sources, topology.targets
-    inside, numbers = keep.take(starts) & keep.take(ends) & (starts != ends), np.cumsum(keep, dtype=np.uint32) - 1
+    inside, numbers = keep.take(starts) & keep.take(ends) & (starts != ends), arrays.ranks_among(keep)
     return Topology(int(keep.sum()), numbers.take(starts[inside]), numbers.take(ends[inside]))

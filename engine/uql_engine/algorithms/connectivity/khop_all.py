@@ -82,7 +82,7 @@ def khop_all(
 
     A node counts once, at its fewest hops, so self-loops and parallel edges do not matter. Each aggregate is a column
     of its name, and repeats are `max1`, `max2` and so on. `var` and `dev` are those of the population. Nulls are
-    skipped; without values `sum` is 0 and the rest are null. The file `filename_ids` has a line for each node and
+    skipped; an aggregate of nothing is null, or for `sum` 0. The file `filename_ids` has a line for each node and
     neighbour, and there `limit` counts lines.
     """
     nodes = arrays.indices(0, graph.node_count) if ids is None else arrays.plain(ids)

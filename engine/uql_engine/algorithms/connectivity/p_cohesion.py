@@ -48,8 +48,8 @@ def p_cohesion(
 ) -> Output:
     """For each node, a small connected set around it in which everyone has a given share of their neighbours.
 
-    The set grows from the node: the member of lowest `_uuid` that is short of neighbours brings in the outside
-    neighbour that would itself be least short, with ties to most neighbours inside and then to the lowest `_uuid`.
+    The set grows from the node: the member of lowest `_uuid` that is short of neighbours adds whichever of its
+    other neighbours would lack the fewest, with ties to most neighbours inside and then to the lowest `_uuid`.
     Members that can be spared are then dropped, by descending `_uuid`. So no smaller set within it would do, though
     a different, smaller one may exist. Direction, loops and parallel edges are ignored, and an isolated node is a
     set of its own.

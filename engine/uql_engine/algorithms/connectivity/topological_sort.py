@@ -28,7 +28,7 @@ def topological_sort(
 ) -> Output:
     """The nodes in an order in which every edge points forwards.
 
-    `level` is the number of edges on the longest path that ends at the node, so it is 0 for an isolated one. Rows
+    A node with no predecessor has `level` 0, and any other is one level past the last of its predecessors. Rows
     come by level, then by `_uuid`. Parallel edges change nothing. A cycle is an error that lists its nodes; a loop
     is a cycle, and so is an undirected edge.
     """

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from uql_engine import arrays
 from uql_engine.algorithms._counting import ascending_by
 from uql_engine.algorithms.connectivity._pairs import Pairs, pairs_of
 from uql_engine.algorithms.connectivity._triangles import (
@@ -101,7 +102,7 @@ def _edge_listing(graph: GraphView, pairs: Pairs) -> Iterator[Columns]:
     edges_by_pair = ascending_by(pairs.of_edges(graph))
     first_edges = np.cumsum(pairs.multiplicities, dtype=np.int64) - pairs.multiplicities
     for triangles, choices in _with_edge_choices(pairs):
-        first_rows = np.cumsum(choices) - choices
+        first_rows = arrays.starts_of(choices)
         # One triangle can stand for any number of rows, so a row's number says which edges it takes.
         row_count = int(choices.sum())
         for start in range(0, row_count, _ROWS_PER_BATCH):

@@ -19,7 +19,7 @@ def random_walk(
 ) -> Output:
     """Walks that take a random edge at each step.
 
-    An edge is picked in proportion to its weight. Parallel edges each count, and a self-loop counts once. A walk ends
+    The odds of an edge are its weight. Each parallel edge has its own odds, and a self-loop counts once. A walk ends
     early at a node with no edge to take, so that of an isolated node is the node alone.
     """
     return Output(Walker.of(graph, direction, ids, walk_num, walk_length, seed).rows)

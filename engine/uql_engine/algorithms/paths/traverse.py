@@ -33,8 +33,8 @@ def traverse(
 ) -> Output:
     """Each node that can be reached from a root, with its parent and depth in the search tree.
 
-    The root is its own parent, at depth 0. Breadth first, the depth is the number of hops, the parent is the node of
-    lowest `_uuid` one level up that leads to the node, and rows come by depth and then `_uuid`. Depth first, neighbours
+    The root has depth 0, and itself as parent. Breadth first, the depth is the number of hops, and rows are sorted by
+    it and by `_uuid`; where several nodes could be the parent, the lowest `_uuid` wins. Depth first, neighbours
     are tried by ascending `_uuid`, and rows come in the order of first visit. Self-loops and parallel edges do not
     matter.
     """
@@ -89,9 +89,8 @@ def _lowest_parents(
             lowest, above = np.uint32(MISSING), levels.dtype.type(levels[node] - 1)
             for arc in range(offsets[node], offsets[node + 1]):
                 other = targets[arc]
-                lowest = min(
-                    lowest, np.uint32(other | np.uint32(MISSING * (levels[other] != above)))
-                )  # without a branch
+                # Without a branch: a node on another level becomes MISSING.
+                lowest = min(lowest, np.uint32(other | np.uint32(MISSING * (levels[other] != above))))
             parents[node] = lowest
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from uql_engine import arrays
 from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.catalog import Columns, Ref, Shape
 from uql_engine.graph.topology import Direction
@@ -72,7 +73,7 @@ def best_matches(
 
 def _batch_bounds(rows: Ints, steps: Floats) -> Bounds:
     load = np.clip(rows * (_BATCH_STEPS // _BATCH_ROWS) + steps, 1, _BATCH_STEPS).astype(np.int64)
-    return split_by_load(np.concatenate(([0], load.cumsum())), _BATCH_STEPS)
+    return split_by_load(arrays.offsets_of(load), _BATCH_STEPS)
 
 
 # The best matches so far are a heap with the worst on top: the least value, and of those the highest node. It starts

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uql_engine import arrays
 from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Floats, Indices, Ints
@@ -50,7 +51,7 @@ def arcs_of(matrix: Matrix, rows: Indices) -> tuple[Ints, Ints]:
     """List the entries of some rows, end to end, and how many each has."""
     starts = matrix.offsets[rows].astype(np.int64)
     lengths = matrix.offsets[1:][rows] - starts
-    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths), lengths
+    return np.arange(lengths.sum()) + np.repeat(starts - arrays.starts_of(lengths), lengths), lengths
 
 
 @kernel

@@ -58,8 +58,8 @@ def similarity(
 
     The others compare the vectors of `node_schema_property`, and ignore edges. `cosine` is that of their angle, and
     `pearson` their correlation. `euclideanDistance` is the distance d, where nearest is best and 0 counts, and
-    `euclidean` is 1 / (1 + d). The value is null where a component is null, for a zero vector in `cosine`, and for a
-    constant one in `pearson`.
+    `euclidean` is 1 / (1 + d). The value is null where a component is null, or where `cosine` (all zeros) or
+    `pearson` (all equal) is undefined.
     """
     compared: Neighborhoods | Vectors
     if type in _OF_NEIGHBORS:

@@ -77,9 +77,8 @@ def first_table_row(rows: Sequence[Cells], reading: Reading) -> int:
     filled = [at for at, cells in enumerate(rows) if not is_blank(cells)]
     if not filled or reading.options.skip is not None:
         return filled[0] if filled else len(rows)
-    widths = Counter(
-        len(rows[at]) for at in reversed(filled[(len(filled) - 1) // 2 :])
-    )  # titles may outnumber the rest
+    later_half = filled[(len(filled) - 1) // 2 :]  # titles may outnumber the rest
+    widths = Counter(len(rows[at]) for at in reversed(later_half))
     width = widths.most_common(1)[0][0]
     is_wide = any(sum(map(bool, rows[at])) > 1 for at in filled)
     candidates = filled[:MOST_TITLE_ROWS]
@@ -174,9 +173,9 @@ def _verdict(
     if above_values or all(column_words):
         return "header"
     unlike = all(samples[at] and _shape(cell) not in map(_shape, samples[at]) for at, cell in cells.items())
-    return (
-        "either" if any(column_words) or unlike or (key_count == 2 and _most_rows_repeat(body[:2])) else "probably data"
-    )
+    if any(column_words) or unlike or (key_count == 2 and _most_rows_repeat(body[:2])):
+        return "either"
+    return "probably data"
 
 
 def _holds_values(sample: list[str]) -> bool:
