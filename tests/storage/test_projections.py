@@ -2,10 +2,10 @@
 
 import gc
 import random
-import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -14,6 +14,7 @@ import pytest
 
 import uql
 from tests.storage.support import load_random, one
+from uql.executor import projections
 from uql_engine.algorithms.centrality._page_rank import RankFlow
 from uql_engine.algorithms.paths import _landmarks
 from uql_engine.graph.topology import Adjacency
@@ -206,14 +207,16 @@ def test_it_is_stored_with_the_values_of_its_parameters(db):
         assert again.algo.degree(projection="two", parameters={"ids": []})["_id"] == ["n0", "n1"]
 
 
-def test_a_filter_that_reads_the_clock_moves_with_it(db):
+def test_a_filter_that_reads_the_clock_moves_with_it(db, monkeypatch):
+    def total_at(year):
+        monkeypatch.setattr(
+            projections, "datetime", SimpleNamespace(now=lambda zone: datetime(year, 1, 1, tzinfo=zone))
+        )
+        return sum(db.algo.degree(projection="live", weight="weight")["degree"])
+
     db.execute('create().edge_property(@default, "until", datetime).projection("live").edge_filter({until > now()})')
-    db.execute('update().edges({_uuid <= 5}).set({until: dateAdd(now(), 1, "second")})')
-    asked = []
-    while not asked or (asked[-1] and len(asked) < 100):
-        asked.append(sum(db.algo.degree(projection="live", weight="weight")["degree"]))
-        time.sleep(0.05)
-    assert asked[0] > 0 == asked[-1]
+    db.execute('update().edges({_uuid <= 5}).set({until: "2040-06-01"})')
+    assert total_at(2040) > 0 == total_at(2041)
 
 
 def test_it_follows_transactions_and_the_writes_of_its_own_statement(db):

@@ -1,14 +1,17 @@
 """Background tasks. A plug-in that waits at gates holds each in the state that a test needs."""
 
 import os
+import sys
 import threading
 import time
+import traceback
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import uql
 from tests.storage.support import contents, copied, interrupted, load_random, on_disk, one, python, tasks
+from uql.executor.tasks import TaskBook
 from uql_engine.runtime import current_job
 
 WRITE = 'algo(held).params({gate: $gate}).write({db: {property: "out"}})'
@@ -187,9 +190,25 @@ def test_a_task_outlasts_a_transaction_that_is_undone(db, held):
     assert held.finish(number)["status"] == "done" and values(db, "out") == values(db, "x") != {}
 
 
+def once_waiting(action):
+    """Act from another thread when this one has begun to wait for a task."""
+    waiter = threading.get_ident()
+
+    def watch():
+        while not any(frame.f_code is TaskBook.wait.__code__ for frame, _ in stack_of(waiter)):
+            time.sleep(0.005)
+        action()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def stack_of(thread):
+    return traceback.walk_stack(sys._current_frames()[thread])
+
+
 def test_closing_waits(db, held):
     held.start()
-    threading.Timer(0.05, held.gates[0].opened.set).start()
+    once_waiting(held.gates[0].opened.set)
     db.close()
     with uql.connect(db.path) as again:
         assert statuses(again) == ["done"] and values(again, "out") == values(again, "x")
@@ -201,7 +220,7 @@ def test_ctrl_c_ends_a_wait_and_in_a_close_also_stops_the_task(db, held):
     for waiting in (db.wait, db.close):
         assert statuses(db) == ["computing"]
         with interrupted() as press:
-            threading.Timer(0.2, press).start()
+            once_waiting(press)
             waiting()
     with uql.connect(db.path) as again:
         assert statuses(again) == ["stopped"]
