@@ -32,10 +32,22 @@ def test_examples_on_a_page_run(page, tmp_path, monkeypatch):
             exec(compile(code, script, "exec", dont_inherit=True), scope)
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\(([\w./-]+\.(?:md|py|uql))(?:#[\w-]+)?\)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\(([\w./-]+\.\w+)?(?:#([\w-]+))?\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {name}#{anchor}"
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "contributing.md"])
+def test_paths_that_a_page_names_exist(page):
+    paths = re.findall(r"`((?:uql|engine|grammar|repl|tests)/[\w./]+)`", (ROOT / "docs" / page).read_text("utf-8"))
+    assert paths and [path for path in paths if not (ROOT / path).exists()] == []
 
 
 def test_the_language_page_lists_every_function():
