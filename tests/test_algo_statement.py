@@ -220,6 +220,9 @@ def test_python_calls_give_the_table_of_the_statement(db):
     assert (table.direction, table.weight, table.stats["total_degree"]) == ("in", "weight", 42)
     assert (table.get("Ada"), table.get("Jun")) == (11, None)
     assert (table.top_k(2)["_id"], table.bottom_k(1)["_id"]) == (["Ada", "Fay"], ["Lou"])
+    assert ("Ada" in table, "Jun" in table, table[0] in table) == (True, False, True)
+    for rows in (slice(1, 3), slice(-2, None), slice(None, None, -2), slice(5, 2), slice(99)):
+        assert table[rows].to_list() == table.to_list()[rows]
     assert table.sorted()["degree"] == sorted(table["degree"], reverse=True)
     assert table.to_pandas().to_dict("records") == table.to_arrow().to_pylist() == table.to_list()
     assert db.algo.connected_component(cc_type=2).groups()[9] == ["Ivo", "Jun", "Kim"]

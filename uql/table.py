@@ -50,13 +50,21 @@ class Table:
         for start in range(0, len(self), ROWS_AT_ONCE):
             yield from self._slice(start, ROWS_AT_ONCE).to_list()
 
-    def __getitem__(self, key: int | str) -> Any:
-        """A row by its number, or a column's values by its name."""
+    def __getitem__(self, key: int | slice | str) -> Any:
+        """A row by its number, a table of a slice of the rows, or a column's values by its name."""
+        if isinstance(key, slice):
+            return self._with([item._replace(values=item.values[key]) for item in self._items])
         if isinstance(key, str):
             if key not in self._frame.columns:
                 raise unknown_name("column", key, self._frame.columns, "The table has")
             return self._frame[key].to_list()
         return self._slice(range(len(self))[key], 1).to_list()[0]
+
+    def __contains__(self, value: object) -> bool:
+        """Whether a row equals the value or, where rows have an `_id`, whether that is the `_id` of one."""
+        if isinstance(value, str | int) and "_id" in self._frame.columns:
+            return str(value) in self._frame["_id"]
+        return any(row == value for row in self)
 
     def __repr__(self) -> str:
         body = text_table(self.head(_ROWS_IN_REPR).text_frame(), self.numeric_columns)
