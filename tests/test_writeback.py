@@ -51,9 +51,11 @@ def test_a_gz_name_is_compressed(db, out, name):
     assert gzip.decompress((out / f"{name}.gz").read_bytes()) == (out / name).read_bytes()
 
 
-def test_a_name_that_promises_another_format_brings_a_warning(db):
-    with pytest.warns(uql.Warning, match="holds CSV"):
-        write_degrees(db, "d.xlsx")
+@pytest.mark.parametrize("name", ["d.xlsx", "d.JSON", "d.tsv.gz"])
+def test_a_name_that_promises_another_format_is_refused(db, out, name):
+    with pytest.raises(uql.FileError, match="a table is saved as"):
+        write_degrees(db, name)
+    assert not list(out.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from uql.planner.steps import Invocation, Task
 from uql.values.batch import ONE_ROW
 from uql_engine.catalog.writeback import PropertyValues, property_values, write_files
 from uql_engine.errors import ArgumentError, CancelledError, DataError, Error, UnknownNameError
-from uql_engine.formats.writing import OutputFolder, TextOptions
+from uql_engine.formats.writing import OutputFolder, TextOptions, check_table_name
 from uql_engine.graph.column import Growable
 from uql_engine.graph.snapshot import Graph
 from uql_engine.pictures.results import NOTHING_TO_DRAW, Sketch
@@ -181,6 +181,7 @@ class TaskBook:
     def _compute(self, running: _Running, context: Context) -> tuple[Row, list[PropertyValues]]:
         task = running.task
         for name in task.files.values():  # a bad name should not wait for the computation
+            check_table_name(name)
             self._folder.target(name, overwrite=task.file_options.get("overwrite", False))
         if task.properties and reads_files(task.site, context):
             raise ArgumentError("The nodes of a projection of files are not in the graph. Write the results to a file.")

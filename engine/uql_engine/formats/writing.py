@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,13 +17,12 @@ from typing import IO, Any, NamedTuple
 import polars as pl
 
 from uql_engine.errors import FileError
-from uql_engine.runtime import current_job
 from uql_engine.times import format_times
 
 # Leading apostrophes count as part of the formula, so that adding one here and removing one on loading is exact.
 FORMULA = r"(?s)^'*(?:=|[+\-@].*[(|!])"
 DATABASE_MARKER = "catalog.sqlite"  # the file that makes a folder a database
-_MISLEADING = (".arrow", ".bz2", ".feather", ".json", ".tsv", ".xls", ".xlsx", ".xz", ".zip", ".zst")
+_NOT_WRITTEN = re.compile(r"\.(?:arrows?|bz2|feather|gexf|gml|graphml|ipc|json|mtx|ods|pq|tsv|xls[mx]?|xml|xz|zip|zst)")
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,6 @@ class OutputFolder:
     def write(self, documents: Sequence[Document], options: TextOptions) -> None:
         writers = [(document.name, partial(_write_document, document, options)) for document in documents]
         self.publish(writers, overwrite=options.overwrite)
-        for name in (document.name for document in documents if _suffix(document.name) in _MISLEADING):
-            current_job().warn(f'"{name}" holds CSV, whatever its name. The other formats are .parquet and .jsonl.')
 
     def publish(self, writers: Sequence[tuple[str, Callable[[Path], None]]], *, overwrite: bool = False) -> None:
         """Let each writer fill a draft in a folder of its own, and give the drafts their names once all are done.
@@ -105,6 +103,12 @@ class OutputFolder:
                     draft.replace(target)
         except OSError as error:
             raise FileError(f'"{name}" could not be written: {error.strerror or error}.') from error
+
+
+def check_table_name(name: str) -> None:
+    """Refuse a name that would pass CSV off as another format."""
+    if _NOT_WRITTEN.fullmatch(suffix := _suffix(name)):
+        raise FileError(f'"{name}" cannot be written: a table is saved as .csv, .parquet or .jsonl, not as {suffix}.')
 
 
 def is_csv(name: str) -> bool:
