@@ -166,7 +166,7 @@ def test_mistakes_are_named(source, options, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("", "no rows"), ("# only this\n", "no rows"), ("A\nB\n", "two columns"), ("src,dst,w,w\nA,B,1,2\n", '"w"')],
+    [("", "no rows"), ("# only this\n", "no rows"), ("1\n2\n", "two columns"), ("src,dst,w,w\nA,B,1,2\n", '"w"')],
 )
 def test_tables_that_hold_no_edges(text, message):
     assert message in refusal(edges_from, text)
@@ -196,3 +196,14 @@ def test_a_small_file_needs_no_heavy_library():
         "print([name for name in ('numba', 'scipy', 'pandas', 'pyarrow') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_row_of_totals_is_no_node():
+    text = "id,city,staff\nEni,Rome,2\nShell,London,3\nTotal,,{}\n"
+    assert 'line 4: "Total" is a row of totals' in refusal(nodes_from, text.format(5))
+    assert len(node_rows(nodes_from(text.format(5), on_error="skip")[0])) == 2
+    assert len(node_rows(nodes_from(text.format(4))[0])) == 3
+
+
+def test_a_schema_may_be_named_as_statements_spell_it():
+    assert edges_from("src,dst\nA,B\n", schema="@road")[1].schemas == ["road"]

@@ -15,7 +15,6 @@ from uql_engine.formats.loading import load_edges, load_file
 from uql_engine.formats.readers import delimited
 from uql_engine.formats.readers.splitting import split_regular, split_rows
 from uql_engine.graph.snapshot import Graph
-from uql_engine.runtime import Job
 
 EDGES = [("Ann", "Bob", 1.5), ("Bob", "Cy", 2.25), ("Cy", "Ann", 3.0)]
 BODY = "Ann,Bob,1.5\nBob,Cy,2.25\nCy,Ann,3\n"
@@ -100,7 +99,7 @@ def test_ids_are_exact_text(odd, padding):
 
 @pytest.mark.parametrize(
     "text",
-    ["Ann,Bob\n", "Ann,Bob\nCy,Di\n", "Ann,Bob\nBob,Cy\n", "a,b\nb,c\n", "007,7\n1e3,NA\n", "root,1\n1,2\n2,3\n"],
+    ["Ann,Bob\nBob,Cy\n", "a,b\nb,c\n", "007,7\n1e3,NA\n", "root,1\n1,2\n2,3\n"],
 )
 def test_a_first_edge_is_not_taken_for_a_header(text):
     assert edge_rows(edges_from(text)[0]) == [tuple(line.split(",")) for line in text.split()]
@@ -129,6 +128,8 @@ def test_a_comment_can_hold_the_header():
         "person,friend,2024\nAnn,Bob,1\n",
         "who,whom\nann@example.org,bob@example.org\n",
         "0,1\nAnn,Bob\n",
+        "Giver,Taker\nAnn,Bob\n",
+        "Ann,Bob\n",
         "Giver,Taker\n" + "Ann,Bob\nBob,Cy\n" * 20,
     ],
 )
@@ -138,10 +139,22 @@ def test_a_doubtful_first_row_is_asked_about(text):
     assert edges_from(text, header=False)[1].edges == edges_from(text, header=True)[1].edges + 1 == len(text.split())
 
 
-def test_a_first_row_read_as_data_on_thin_evidence_is_announced():
-    with Job() as job:
-        edges_from("Giver,Taker\nAnn,Bob\n")
-    assert job.warnings == ['data.csv, line 1: "Giver,Taker" was read as data. If it is a header, add header: true.']
+@pytest.mark.parametrize("text", ["u1,u2\nu3,u4\n", "a@x.org,b@x.org\nc@y.org,d@y.org\n"])
+def test_a_first_row_of_codes_like_those_below_is_data(text):
+    assert edges_from(text)[1].edges == 2
+
+
+def test_a_number_does_not_say_whether_there_is_a_header():
+    assert "true or false" in refusal(edges_from, "src,dst\nAnn,Bob\n", header=0)
+
+
+@pytest.mark.parametrize(
+    "text", ["src\tdst\nthe\tend\n#\tof\n", "src,dst\nsing,er\n##ing,s\n", "src,dst\n1,2\n#N/A,3\n3,4\n"]
+)
+def test_a_row_is_not_lost_for_a_comment(text):
+    assert "line 3" in (message := refusal(edges_from, text))
+    assert "may be a comment" in message
+    assert edges_from(text, comment="")[1].edges == edges_from(text, comment="#")[1].edges + 1
 
 
 def test_an_edge_that_reads_like_a_header_further_down_stays_an_edge():
@@ -169,7 +182,7 @@ def test_text_that_starts_as_compressed_data_does(count):
 
 def test_spaces_within_names_do_not_separate():
     assert edge_rows(edges_from("Ann Lee,Bob Ray\nBob Ray,Cy Fox\n")[0])[1] == ("Bob Ray", "Cy Fox")
-    assert node_rows(nodes_from("Ann Lee\nBob Ray\n")[0]) == [("Ann Lee",), ("Bob Ray",)]
+    assert node_rows(nodes_from("Ann Lee\nBob Ray\n", header=False)[0]) == [("Ann Lee",), ("Bob Ray",)]
     assert node_rows(nodes_from("name\nRoom 1\nRoom 2\n")[0]) == [("Room 1",), ("Room 2",)]
 
 

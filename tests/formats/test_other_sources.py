@@ -195,8 +195,6 @@ def test_attributes_of_mixed_kinds():
     graph.add_node((2, 3), a=2.5, b="x")
     expected = [("1", 1.0, "1", [1.0, 2.5], 1, datetime(2024, 1, 1)), ("(2, 3)", 2.5, "x", None, None, None)]
     assert node_rows(load(graph)) == expected
-    graph.add_node("1")
-    assert 'the id "1" was given before' in refusal(load, graph)
 
 
 GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
@@ -293,3 +291,14 @@ def test_a_graph_goes_into_the_schema_that_is_named():
     graph, _ = load_edges(Graph(), sample(nx.Graph), "knows", {})
     assert types(graph.edges, "knows") == {"weight": "double"}
     assert graph.edges.schema("default").directed
+
+
+def test_parts_of_a_networkx_graph():
+    graph = nx.DiGraph([("A", "B", {"km": 2}), ("B", "C", {})])
+    assert edge_rows(load_edges(Graph(), graph.edges(data=True), None, {})[0]) == [("A", "B", 2), ("B", "C", None)]
+    assert "the NetworkX graph itself" in refusal(load_edges, Graph(), graph.edges, None, {})
+    assert "the NetworkX graph itself" in refusal(load_nodes, Graph(), graph.nodes, None, {})
+
+
+def test_networkx_nodes_with_one_text_are_not_merged():
+    assert "the nodes 1 and '1' would have the same _id" in refusal(load, nx.Graph([(1, "1")]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from math import isclose
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,7 @@ def add_nodes(graph: Graph, records: Records, schema: str, report: LoadReport, *
     records = with_schema_names(records, schema, report)
     records = with_present_schemas(graph, records, schema, report) if upsert else records
     typed, groups = typed_groups(records, graph.nodes, schema, report)
-    records = _with_distinct_ids(typed, report)
+    records = _with_distinct_ids(_without_totals(typed, report), report)
     records = records if upsert else _with_new_ids(graph, records, report)
     records = _with_free_uuids(records, graph.nodes, graph.find_ids(records.keys[ID]), report)
     if len(records) < len(typed):
@@ -108,13 +109,22 @@ def _with_distinct_ids(given: Records, report: LoadReport) -> Records:
     def repeated(row: int) -> str:
         return f"the id {shown(ids[row])} was given before, at {given.place(int(first_rows[row]))}."
 
-    records = given
-    if not (is_first := ids.is_first_distinct()).all():
-        first_rows = ids.to_frame(ID).with_row_index().select(pl.col("index").min().over(ID)).to_series()
-        records = given.without(~is_first, repeated, report)
-    left = records.keys[ID]
-    if len(left) > 1 and str(left[-1]).lower() in _TOTAL_WORDS:
-        report.warn(f"{records.place(len(left) - 1)}: {shown(left[-1])} became a node, but may be a row of totals.")
+    if (is_first := ids.is_first_distinct()).all():
+        return given
+    first_rows = ids.to_frame(ID).with_row_index().select(pl.col("index").min().over(ID)).to_series()
+    return given.without(~is_first, repeated, report)
+
+
+def _without_totals(records: Records, report: LoadReport) -> Records:
+    """A last row called Total is bad if it does hold a sum. In a table that has `_uuid`s, it is a node."""
+    ids, last = records.keys[ID], len(records) - 1
+    if last < 2 or UUID in records.keys or str(ids[last]).lower() not in _TOTAL_WORDS:
+        return records
+    columns = (convert(cells, "double", records.spelling)[0] for cells in records.fields.values())
+    if any(numbers[last] and isclose(numbers[last], float(numbers[:last].sum())) for numbers in columns):
+        fault = f"{shown(ids[last])} is a row of totals, not a node."
+        return records.without(np.arange(len(records)) == last, lambda _: fault, report)
+    report.warn(f"{records.place(last)}: {shown(ids[last])} became a node, but may be a row of totals.")
     return records
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from uql_engine import arrays
 from uql_engine.errors import ArgumentError
 from uql_engine.formats.cells import as_text
-from uql_engine.formats.headings import find_id, parse_heading
+from uql_engine.formats.headings import FROM, TO, find_id, parse_heading
 from uql_engine.graph.schema import TIME, type_name_of
 from uql_engine.times import in_utc
 
@@ -37,6 +37,8 @@ def frame_of(source: Any, *, wants_ids: bool = False) -> tuple[pl.DataFrame, boo
             return source.to_polars(), True
         if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
             return pl.DataFrame(source), True
+        if "networkx" in library_of(source) and isinstance(source, Mapping):  # a view, which holds no columns
+            raise ArgumentError(f"Load the NetworkX graph itself, not its {type(source).__name__}.")
         if isinstance(source, Mapping):
             return pl.DataFrame([series_of(str(name), list(values)) for name, values in source.items()]), True
         if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype != object:
@@ -44,6 +46,8 @@ def frame_of(source: Any, *, wants_ids: bool = False) -> tuple[pl.DataFrame, boo
         rows = list(source) if isinstance(source, Iterable) and not isinstance(source, bytes) else [source]
         if all(isinstance(row, Mapping) for row in rows):
             return frame_of_records(rows), True
+        if not wants_ids and all(isinstance(row, tuple) and len(row) == 3 and type(row[2]) is dict for row in rows):
+            return frame_of_records([{**more, FROM: start, TO: end} for start, end, more in rows]), True
         if all(isinstance(row, list | tuple | np.ndarray) for row in rows):
             columns = enumerate(zip(*rows, strict=True))
             return pl.DataFrame([series_of(str(at), values) for at, values in columns]), False

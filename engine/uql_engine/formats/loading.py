@@ -56,6 +56,7 @@ def _load(graph: Graph, source: Any, kind: Kind | None, schema: str | None, opti
     schema = DEFAULT if schema is None else schema
     if not isinstance(schema, str):
         raise ArgumentError(f"A schema is named by text, not by {schema!r}.")
+    schema = schema.removeprefix("@")  # as statements and reports spell it
     check_name(schema, "schema")
     report = LoadReport(skips_bad_rows=options.on_error == "skip")
     job = current_job()

@@ -89,6 +89,8 @@ def checked(kind: Callable[..., T], given: Mapping[str, Any], call: str, unused:
             raise unknown_name("option", written, parameters, f"{call} has")
         if name == "dedup" and isinstance(value, bool):
             value = "first" if value else None
+        if name == "header" and isinstance(value, int) and not isinstance(value, bool):  # in pandas, 0 means true
+            raise ArgumentError(f'"{written}" takes true or false, not {value}.')
         if value is not None:
             listed = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else value
             values[name] = parameters[name].check(listed, written)

@@ -39,6 +39,8 @@ _SAMPLE_ROWS = 200
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 _SEPARATOR_HINT = re.compile(rb'"?sep=([^\w"\r\n])"?\r?\n')  # a first line that Excel reads and writes
 _PLAIN_COMMENT = r"^\s*(?:[#%]+(?:\s|$)|##|%%)"
+_MAYBE_ROW = r"^(?:[#%]\t|(?:##|%%)[^\s#%])"  # though like a comment: the id # before a tab, or an id such as ##ing
+_SPREADSHEET_ERROR = r"^#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)$"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d. \u00a0\u202f]*,\d+(?:[eE][-+]?\d+)?")
 
@@ -165,7 +167,8 @@ def _without_comments(rows: pl.DataFrame, path: Path, reading: Reading, *, at_to
     text, cells = pl.col("text"), pl.col("cells")
     if (mark := reading.options.comment) is not None:
         return rows.filter(~text.str.strip_chars_start().str.starts_with(mark)) if mark else rows
-    rows = rows.filter(~text.str.contains(_PLAIN_COMMENT))
+    may_be_row = pl.lit(False) if at_top else text.str.contains(_MAYBE_ROW)
+    rows = rows.filter(may_be_row | ~text.str.contains(_PLAIN_COMMENT))
     is_marked = text.str.contains(r"^[#%]")
     marked, others = rows.filter(is_marked), rows.filter(~is_marked, cells.list.first().is_not_null())
     if marked.is_empty():
@@ -180,7 +183,9 @@ def _without_comments(rows: pl.DataFrame, path: Path, reading: Reading, *, at_to
     if rows.select(cells.list.get(1, null_on_oob=True).str.contains("^[#%]").any()).item():
         return rows
     if others.height > 1 and not as_integers(others["cells"].list.first()[1:]).null_count():
-        return rows.filter(~is_marked)
+        doubtful = doubtful.filter(cells.list.first().str.contains(_SPREADSHEET_ERROR))
+        if doubtful.is_empty():
+            return rows.filter(~is_marked)
     line, found = doubtful.select("line", "text").row(0)
     raise DataError(
         f"{path}, line {line}: {shown(found)} may be a comment or a row. "

@@ -26,6 +26,7 @@ MOST_TITLE_ROWS = 20
 _JUDGED_ROWS = 1000
 _ROWS_TO_EXPECT_REPEATS = 30
 _VALUE = re.compile(r"(?i)[-+]?[.,]?\d[\d.,:/ TZe+-]*|true|false|-?inf(?:inity)?|\d{1,2}[ -][a-z]{3,9}[ -]\d{4}.*")
+_DIGITS = re.compile(r"\d+")
 _COLUMN_WORDS = frozenset(
     """account actor age airport amount author buyer callee caller category character child cited citing city class
     code col column company cost count country customer date department description dest destination distance dst edge
@@ -139,7 +140,7 @@ def _prepended(cell: str | None, column: pl.Series) -> pl.Series:
 
 
 def _is_header(first: Cells, body: Sequence[pl.Series], place: str, reading: Reading) -> bool:
-    """Weigh the first row against the rest. Raise where the evidence is even, and warn where it is thin."""
+    """Weigh the first row against the rest. Raise unless the evidence is clear."""
     options = reading.options
     if options.header is not None:
         return options.header
@@ -147,16 +148,13 @@ def _is_header(first: Cells, body: Sequence[pl.Series], place: str, reading: Rea
         return True
     row = shown(",".join(cell or "" for cell in first))
     verdict = _verdict(first, body, key_count=1 if reading.kind == "node" else 2)
-    if verdict == "either":
+    is_later_part = "header" in reading.report.layout  # of a file that was cut up, where no one option fits all parts
+    if verdict == "either" or (verdict == "no sign" and not is_later_part):
         raise DataError(f"{place}: {row} may be a header or data. Say which with header: true or header: false.")
-    if verdict == "probably data":
-        reading.report.warn(f"{place}: {row} was read as data. If it is a header, add header: true.")
     return verdict == "header"
 
 
-def _verdict(
-    first: Cells, body: Sequence[pl.Series], key_count: int
-) -> Literal["header", "either", "probably data", "data"]:
+def _verdict(first: Cells, body: Sequence[pl.Series], key_count: int) -> Literal["header", "either", "no sign", "data"]:
     """For a header speak words above numbers, and words that name columns. For data, values and repeated cells."""
     cells = {at: cell for at, cell in enumerate(first) if cell and cell.lower() not in (*NULL_WORDS, "nan")}
     samples = {at: body[at].head(_JUDGED_ROWS).drop_nulls().cast(pl.String).to_list() for at in cells}
@@ -175,7 +173,14 @@ def _verdict(
     unlike = all(samples[at] and _shape(cell) not in map(_shape, samples[at]) for at, cell in cells.items())
     if any(column_words) or unlike or (key_count == 2 and _most_rows_repeat(body[:2])):
         return "either"
-    return "probably data"
+    return "data" if any(_is_code_like(cell, samples[at]) for at, cell in cells.items()) else "no sign"
+
+
+def _is_code_like(cell: str, sample: list[str]) -> bool:
+    """Tell whether a cell is an address above addresses, or differs from one below only in digits, as `u1` and `u7`."""
+    if "@" in cell or "://" in cell:
+        return any("@" in other or "://" in other for other in sample)
+    return _DIGITS.sub("0", cell) in (_DIGITS.sub("0", other) for other in sample)
 
 
 def _holds_values(sample: list[str]) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from uql_engine.errors import DataError
 from uql_engine.formats.frames import frame_of_records, series_of
 from uql_engine.formats.headings import FROM, ID, TO
 from uql_engine.formats.readers.header import Reading
@@ -50,7 +51,10 @@ class Gatherer:
 
 def read_networkx(graph: Any, origin: str) -> Network:
     gatherer = Gatherer(origin)
+    named: dict[str, Any] = {}
     for node, attributes in graph.nodes(data=True):
+        if (other := named.setdefault(str(node), node)) is not node:
+            raise DataError(f"{origin}: the nodes {other!r} and {node!r} would have the same _id. Relabel one of them.")
         gatherer.add("node", {**attributes, ID: str(node)})
     for start, end, attributes in graph.edges(data=True):
         gatherer.add("edge", {**attributes, FROM: str(start), TO: str(end)})
