@@ -13,7 +13,7 @@ from uql_engine.catalog import Columns, Directed, GraphView, Nodes, Output, Para
 from uql_engine.graph.topology import REVERSE
 from uql_engine.runtime import kernel, map_ranges, signed, split_by_load
 
-_STEPS_PER_BATCH = 1_000_000
+_STEPS_PER_BATCH = 250_000
 
 
 def _shape(params: Any) -> Shape:
