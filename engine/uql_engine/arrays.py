@@ -128,7 +128,8 @@ def lists(members: pl.Series | Array, lengths: Array) -> pl.Series:
 
 def flatten(column: pl.Series) -> tuple[pl.Series, Ints]:
     """The reverse of `lists`. A null list has no members."""
-    lengths = column.list.len().fill_null(0).to_numpy().astype(np.int64)
+    sizes = column.list.len()
+    lengths = (sizes.fill_null(0) if sizes.null_count() else sizes).to_numpy().astype(np.int64)
     return column.explode(empty_as_null=False, keep_nulls=False), lengths
 
 

@@ -207,7 +207,7 @@ def _typed(name: str, values: Any, kind: Any) -> pl.Series:
     if kind in (Ref.NODE, Ref.EDGE) and isinstance(values, np.ndarray):
         return arrays.from_indices(values).alias(name)
     column = values.alias(name) if isinstance(values, pl.Series) else pl.Series(name, values, strict=False)
-    return column if kind is object else column.cast(_DTYPES[kind])
+    return column if kind is object or column.dtype == _DTYPES[kind] else column.cast(_DTYPES[kind])
 
 
 def _sorted(frames: Iterator[pl.DataFrame], shape: Shape, descending: bool, limit: int) -> pl.DataFrame:

@@ -33,7 +33,7 @@ WALK_SHAPE = Shape({"walk": Ref.NODE_LIST}, files={"filename": File(("ids",))}, 
 
 _LONGEST_WALK = 10_000_000
 _MOST_STEPS = 10**10
-_BATCH_STEPS = 200_000
+_BATCH_STEPS = 400_000
 _SIDE_BY_SIDE = 64  # walks that advance in turn, so that their cache misses overlap
 _FEWEST_TRIES = 16
 
