@@ -64,7 +64,8 @@ def compare(case, graph, threads, *, shown=True):
     """Time a case, and return its row."""
 
     def ours(db):
-        return lambda: db.execute(case.statement).to_polars()
+        parameters = case.parameters(graph)
+        return lambda: db.execute(case.statement, parameters).to_polars()
 
     graph = case.reshape(graph)
     ours(graph.connect(threads))()  # compiles or loads the kernels

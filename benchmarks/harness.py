@@ -15,6 +15,7 @@ class Case:
     Each of `peers` takes the `Input`, prepares what it needs, and returns the function to time. `agrees` takes the
     input, our frame and a peer's answer. A peer whose name starts with "baseline" is plain NumPy or SciPy code of
     ours, where no library offers the algorithm. `reshape` turns the `Input` into the kind of graph that the job needs.
+    `parameters` takes it too, and gives the values of the statement's `$names`.
     Where there is no one right answer, `as_good` takes what `agrees` does, and tells whether ours is up to the peer's.
     """
 
@@ -25,6 +26,7 @@ class Case:
     nodes: int = LARGE
     shapes: tuple[str, ...] = ("communities", "rmat", "roads")
     reshape: Callable[[Any], Any] = lambda graph: graph
+    parameters: Callable[[Any], dict[str, Any]] = lambda graph: {}
     as_good: Callable[[Any, Any, Any], bool] = lambda *_: True
 
 

@@ -146,6 +146,14 @@ def sparse_case(name, peers, agrees):
     return Case(name, statement(name), peers, agrees, shapes=("communities", "roads"))
 
 
+def first_nodes(count_of):
+    return igraph_call(lambda peer: peer.induced_subgraph(range(count_of(peer.vcount()))).get_edgelist(), directed=True)
+
+
+def same_ends(graph, frame, ends):
+    return sorted((frame.select("node1", "node2") - 1).rows()) == sorted(ends)
+
+
 CASES = [
     Case(
         "connected_component",
@@ -218,16 +226,20 @@ CASES = [
         SMALL,
         COMMUNITIES,
     ),
-    Case(
+    Case(  # it finds a few dozen edges, so most of the time is that of any statement
         "subgraph",
         statement("subgraph", f"uuids: {list(range(1, SUBGRAPH_NODES + 1))}"),
-        {
-            "igraph": igraph_call(
-                lambda peer: peer.induced_subgraph(range(SUBGRAPH_NODES)).get_edgelist(), directed=True
-            )
-        },
-        lambda graph, frame, ends: sorted((frame.select("node1", "node2") - 1).rows()) == sorted(ends),
+        {"igraph": first_nodes(lambda _: SUBGRAPH_NODES)},
+        same_ends,
         shapes=COMMUNITIES,
+    ),
+    Case(
+        "subgraph_tenth",
+        statement("subgraph", "uuids: $nodes"),
+        {"igraph": first_nodes(lambda count: count // 10)},
+        same_ends,
+        shapes=COMMUNITIES,
+        parameters=lambda graph: {"nodes": list(range(1, graph.node_count // 10 + 1))},
     ),
     Case(
         "schema_overview",
