@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from uql.algorithm_calls import Algorithms
-from uql.executor.ledger import Ledger
+from uql.executor.commits.ledger import Ledger
 from uql.executor.session import Session
 from uql.file_paths import FilePath, resolved
 from uql.result import Result
@@ -115,7 +115,7 @@ class BaseConnection:
 
     def backup(self, path: FilePath) -> None:
         """Copy all that is committed into a new database folder. Other statements go on meanwhile."""
-        from uql.executor.persistence import back_up
+        from uql.executor.commits.persistence import back_up
 
         with self._job():
             back_up(self._session.ledger.committed, resolved(path))
@@ -125,7 +125,7 @@ class BaseConnection:
 
         The present one is closed, after its tasks. If it is in memory, it is gone. A failure changes nothing.
         """
-        from uql.executor.persistence import Storage
+        from uql.executor.commits.persistence import Storage
 
         old, folder = self._session, resolved(path)
         old.ledger.require_no_transaction("Opening a database")

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from uql.connection import Connection
-from uql.executor.ledger import Ledger
+from uql.executor.commands.transfers import NoFiles
+from uql.executor.commits.ledger import Ledger
 from uql.executor.session import Session
-from uql.executor.transfers import NoFiles
 from uql.file_paths import FilePath, resolved
 from uql_engine.errors import ArgumentError, ClusterError
 from uql_engine.formats.writing import OutputFolder
@@ -70,6 +70,6 @@ def _ledger(path: FilePath | None, read_only: bool) -> Ledger:
         if read_only:
             raise ArgumentError("read_only=True needs the path of a stored database.")
         return Ledger()
-    from uql.executor.persistence import Storage  # SQLite and the file lock take a while to import
+    from uql.executor.commits.persistence import Storage  # SQLite and the file lock take a while to import
 
     return Ledger(Storage(resolved(path), read_only=read_only))

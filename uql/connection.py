@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from uql.base_connection import BaseConnection, issue_warnings
+from uql.executor.commands.transfers import loaded
 from uql.executor.session import Returned
-from uql.executor.transfers import loaded
 from uql.file_paths import FilePath
 from uql.introspection import aliases_in
 from uql.table import Table

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import uql_grammar
 from uql.executor.context import Context
-from uql.executor.lookups import Lookup, lookup_for
 from uql.executor.session import Session
-from uql.executor.small_inserts import insert_directly
+from uql.executor.shortcuts.lookups import Lookup, lookup_for
+from uql.executor.shortcuts.small_inserts import insert_directly
 from uql.planner import plan_statement
 from uql.planner.scope import Planning
 from uql.planner.steps import Plan

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import uql
+from uql.executor.commits import ledger
 from uql_engine.storage import pieces, store, stored_arrays, stored_layers, stored_topology, values
 
 ROOT = Path(__file__).parents[2]
@@ -92,7 +93,7 @@ def python(code, *arguments, **options):
 
 def at_storage_line(count, action):
     """Return a trace function that calls `action` before the `count`-th line that storage code runs from now on."""
-    places = (str(Path(store.__file__).parent), str(Path(uql.__file__).parent / "executor" / "ledger.py"))
+    places = (str(Path(store.__file__).parent), ledger.__file__)
 
     def on_line(frame, event, _):
         nonlocal count

@@ -8,7 +8,7 @@ import pytest
 
 import uql
 from tests.storage.support import contents, load_random, one, tasks
-from uql.executor import database
+from uql.executor.commits import database
 from uql_engine.graph import elements
 from uql_engine.runtime import memory
 

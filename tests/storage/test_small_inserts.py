@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import uql
 from tests.storage.support import contents, copied, load_random, on_disk, one
-from uql.executor import state
+from uql.executor.commits import state
 from uql_engine.arrays import MISSING
 from uql_engine.graph import column
 from uql_engine.graph.topology import Adjacency

@@ -11,7 +11,7 @@ import pytest
 
 import uql
 from tests.storage.support import contents, copied, interrupted, load_random, on_disk, one, python, tasks
-from uql.executor.tasks import TaskBook
+from uql.executor.tasks.book import TaskBook
 from uql_engine.runtime import current_job
 
 WRITE = 'algo(held).params({gate: $gate}).write({db: {property: "out"}})'

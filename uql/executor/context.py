@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from uql.executor.database import Projection
+from uql.executor.commits.database import Projection
 from uql.planner.stages import AlgorithmSite
 from uql.values.terms import Environment
 from uql_engine.catalog.run import Run

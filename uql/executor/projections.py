@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 import uql_grammar
-from uql.executor.arguments import arguments, kind_of_method
+from uql.executor.commands.arguments import arguments, kind_of_method
+from uql.executor.commits.database import Graphset, Projection
 from uql.executor.context import Context
-from uql.executor.database import Graphset, Projection
 from uql.executor.file_projections import file_facts, projection_of_files
-from uql.executor.selection import mask_of
+from uql.executor.reads.selection import mask_of
 from uql.planner.chains import links_of
 from uql.planner.expressions import Binder
 from uql.planner.filters import selector_of

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from uql.executor import transfers
 from uql.executor.chunks import held
+from uql.executor.commands import transfers
+from uql.executor.commands.definitions import define
+from uql.executor.commands.listings import listing
+from uql.executor.commands.pictures import draw
+from uql.executor.commits.database import Database, Graphset
+from uql.executor.commits.ledger import Ledger
 from uql.executor.context import Context
-from uql.executor.database import Database, Graphset
-from uql.executor.definitions import define
-from uql.executor.ledger import Ledger
-from uql.executor.listings import listing
-from uql.executor.pictures import draw
 from uql.executor.streams import Profile, run_block
-from uql.executor.tasks import TaskBook
+from uql.executor.tasks.book import TaskBook
 from uql.planner.steps import Block, Command, Plan
 from uql.values.convert import concat, from_python, from_user
 from uql.values.presenting import BARE, Carried

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from uql.executor import relational
-from uql.executor.aggregation import aggregated
 from uql.executor.chunks import held
 from uql.executor.context import Context
-from uql.executor.inserts import insert
-from uql.executor.joins import product
-from uql.executor.relational import Stream
-from uql.executor.search import Searcher
-from uql.executor.updates import delete, update
+from uql.executor.reads import relational
+from uql.executor.reads.aggregation import aggregated
+from uql.executor.reads.joins import product
+from uql.executor.reads.relational import Stream
+from uql.executor.reads.search import Searcher
+from uql.executor.writes.inserts import insert
+from uql.executor.writes.updates import delete, update
 from uql.planner import steps
 from uql.planner.stages import AlgorithmRows
 from uql.planner.steps import RUN, Block, Step, changes_graph

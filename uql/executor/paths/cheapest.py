@@ -14,7 +14,7 @@ from uql.executor.paths.expedition import Expedition, Guide
 from uql.executor.paths.frontier import Frontier, Move
 from uql.executor.paths.shortest import single_targets
 from uql.executor.paths.wave import Beacon, Gate
-from uql.executor.selection import Tester, elements_column
+from uql.executor.reads.selection import Tester, elements_column
 from uql.planner.stages import Leg
 from uql.values.batch import Batch
 from uql.values.kinds import NUMBERS, kind_of, simplified

@@ -10,7 +10,7 @@ import numpy as np
 from uql.executor.chunks import BATCH_ROWS
 from uql.executor.context import Context
 from uql.executor.paths.frontier import Frontier, Move
-from uql.executor.selection import Tester
+from uql.executor.reads.selection import Tester
 from uql.planner.stages import Walk
 from uql.planner.steps import TIMES
 from uql.values.batch import ONE_ROW

@@ -11,7 +11,7 @@ import numpy as np
 from uql.executor.chunks import FIRST_ROWS, Quota
 from uql.executor.context import Context
 from uql.executor.paths.frontier import Frontier, Move
-from uql.executor.selection import Tester, elements_column
+from uql.executor.reads.selection import Tester, elements_column
 from uql.planner.stages import PREVIOUS, Selector, Walk
 from uql.values.batch import Batch
 from uql.values.terms import PREVIOUS_EDGE, PREVIOUS_NODE

@@ -11,7 +11,7 @@ import polars as pl
 from uql.executor.chunks import Quota, in_chunks
 from uql.executor.context import Context
 from uql.executor.paths.wave import Gate, Wave
-from uql.executor.selection import pair_keys
+from uql.executor.reads.selection import pair_keys
 from uql.planner.stages import NO_LIMIT, Hops, Spread
 from uql.values.batch import Batch
 from uql_engine import arrays

@@ -11,7 +11,7 @@ from uql.executor.chunks import in_chunks, spans
 from uql.executor.paths.expedition import Expedition
 from uql.executor.paths.frontier import Frontier, Move
 from uql.executor.paths.wave import Gate, Wave
-from uql.executor.selection import Pairs, all_matches
+from uql.executor.reads.selection import Pairs, all_matches
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices
 from uql_engine.graph.neighbors import Arcs

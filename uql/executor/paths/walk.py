@@ -17,7 +17,7 @@ from uql.executor.paths.frontier import Frontier, Move
 from uql.executor.paths.hops import Found
 from uql.executor.paths.shortest import fewest_edges
 from uql.executor.paths.wave import ANY_EDGE, ANY_NODE, Beacon, Gate
-from uql.executor.selection import Pairs, Tester, all_matches, distinct_pairs, elements_column, matches
+from uql.executor.reads.selection import Pairs, Tester, all_matches, distinct_pairs, elements_column, matches
 from uql.planner.stages import NO_LIMIT, PREVIOUS, Selector, Walk
 from uql.planner.steps import TIMES
 from uql.values.batch import ONE_ROW, Batch

@@ -9,7 +9,7 @@ import numpy as np
 
 from uql.executor.chunks import BATCH_ROWS, TooWide
 from uql.executor.context import Context
-from uql.executor.selection import Tester
+from uql.executor.reads.selection import Tester
 from uql.planner.stages import Selector
 from uql.values.batch import Batch
 from uql_engine import arrays

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from uql.executor.algorithms import algorithm_rows
 from uql.executor.chunks import BATCH_ROWS, Quota, TooWide, in_chunks
 from uql.executor.context import Context
 from uql.executor.paths.hops import Found, find_hops, find_spread
 from uql.executor.paths.walk import find_paths
-from uql.executor.selection import all_matches, elements_column, matches
+from uql.executor.reads.algorithms import algorithm_rows
+from uql.executor.reads.selection import all_matches, elements_column, matches
 from uql.planner.stages import AlgorithmRows, Check, Hops, Scan, Spread, Stage, Walk
 from uql.planner.steps import RUN, Block, Search, Subquery
 from uql.values.batch import Batch, joined

@@ -13,7 +13,7 @@ from uql.executor.context import Context
 from uql.executor.file_projections import partitioned
 from uql.executor.paths.hops import Found
 from uql.executor.projections import projected, projection_named
-from uql.executor.selection import mask_of
+from uql.executor.reads.selection import mask_of
 from uql.planner.algorithms import slots_of
 from uql.planner.stages import AlgorithmRows, AlgorithmSite
 from uql.values.batch import Batch

@@ -11,8 +11,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uql.executor.database import Database, Graphset, Projection
-from uql.executor.task_rows import abandoned
+from uql.executor.commits.database import Database, Graphset, Projection
+from uql.executor.tasks.rows import abandoned
 from uql_engine.errors import FileError
 from uql_engine.graph.additions import Addition, with_additions
 from uql_engine.storage.graphs import graph_of, graph_values

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from uql.executor.commits.state import Backlog
 from uql.executor.session import Session
-from uql.executor.state import Backlog
 from uql.planner.steps import Block, Insert, Plan
 from uql.values import access, operators
 from uql.values.convert import to_python

@@ -6,8 +6,8 @@ import numpy as np
 
 from uql.executor.chunks import earlier_equals
 from uql.executor.context import Context
-from uql.executor.dependencies import elements_read, independent_rows, slots_reading
-from uql.executor.selection import Pairs, all_matches, elements_column
+from uql.executor.reads.selection import Pairs, all_matches, elements_column
+from uql.executor.writes.dependencies import elements_read, independent_rows, slots_reading
 from uql.planner.stages import NO_LIMIT, Selector, terms_in
 from uql.planner.steps import Delete, Update
 from uql.values.batch import Batch

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from uql.executor.database import Database
+from uql.executor.commits.database import Database
 from uql_engine.graph.additions import Addition, with_additions
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.snapshot import Graph

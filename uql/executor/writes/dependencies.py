@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from uql.executor.selection import Pairs
+from uql.executor.reads.selection import Pairs
 from uql.values.batch import Batch
 from uql.values.kinds import kind_of
 from uql.values.terms import Apply, Slot, Term

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from uql.executor.database import Database
-from uql.executor.state import Backlog, State
+from uql.executor.commits.database import Database
+from uql.executor.commits.state import Backlog, State
 from uql_engine.errors import Error, FileError
 from uql_engine.graph.additions import Addition
 
 if TYPE_CHECKING:
-    from uql.executor.persistence import Storage
+    from uql.executor.commits.persistence import Storage
 
 
 class _Draft(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from uql.executor.arguments import arguments
+from uql.executor.commands.arguments import arguments
 from uql.planner.steps import Command, Invocation
 from uql_engine.errors import ArgumentError, FileError
 from uql_engine.formats.writing import OutputFolder

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from uql.executor.context import Context
-from uql.executor.dependencies import elements_read, independent_rows, slots_reading
-from uql.executor.records import Records
-from uql.executor.selection import elements_column
+from uql.executor.reads.selection import elements_column
+from uql.executor.writes.dependencies import elements_read, independent_rows, slots_reading
+from uql.executor.writes.records import Records
 from uql.planner.steps import Insert
 from uql.values.access import as_id_text
 from uql.values.batch import Batch

@@ -9,7 +9,7 @@ import polars as pl
 
 from uql.executor.chunks import BATCH_ROWS, FIRST_ROWS, Quota, spans
 from uql.executor.context import Context
-from uql.executor.joins import equal_rows
+from uql.executor.reads.joins import equal_rows
 from uql.planner.filters import ITSELF
 from uql.planner.stages import NO_LIMIT, Anchor, Selector
 from uql.values.batch import ONE_ROW, Batch

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from uql.executor.arguments import arguments, kind_of_method, schemas_named
-from uql.executor.database import Database, Graphset
+from uql.executor.commands.arguments import arguments, kind_of_method, schemas_named
+from uql.executor.commits.database import Database, Graphset
 from uql.executor.projections import projection_rows
 from uql.planner.steps import Invocation
 from uql_engine.catalog.declaration import Algorithm

@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from uql.executor.algorithms import reads_files, start_run
+from uql.executor.commits.database import MOST_TASK_RECORDS, Graphset
+from uql.executor.commits.ledger import Ledger
 from uql.executor.context import Context
-from uql.executor.database import MOST_TASK_RECORDS, Graphset
-from uql.executor.late_writes import landed
-from uql.executor.ledger import Ledger
-from uql.executor.task_rows import RUNNING, Row, abandoned, plain, selected, shown
+from uql.executor.reads.algorithms import reads_files, start_run
+from uql.executor.tasks.late_writes import landed
+from uql.executor.tasks.rows import RUNNING, Row, abandoned, plain, selected, shown
 from uql.planner.steps import Invocation, Task
 from uql.values.batch import ONE_ROW
 from uql_engine.catalog.writeback import PropertyValues, property_values, write_files

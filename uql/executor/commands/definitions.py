@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from uql.executor.arguments import arguments, kind_of_method, owners_named, schemas_named
-from uql.executor.database import Database, Graphset
+from uql.executor.commands.arguments import arguments, kind_of_method, owners_named, schemas_named
+from uql.executor.commits.database import Database, Graphset
 from uql.executor.projections import with_projection, without_projection
 from uql.planner.steps import Command, Invocation
 from uql.values.source import Source

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from uql.executor.arguments import arguments
-from uql.executor.tasks import TaskBook
+from uql.executor.commands.arguments import arguments
+from uql.executor.tasks.book import TaskBook
 from uql.planner.steps import Command
 from uql.values.source import Source
 from uql_engine.errors import ArgumentError

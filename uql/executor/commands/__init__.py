@@ -1,0 +1,1 @@
+"""The statements that stand alone, such as `create()`, `show()` and `load()`."""

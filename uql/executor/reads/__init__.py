@@ -1,0 +1,1 @@
+"""The steps that find, pair, group and sort rows."""

@@ -1,0 +1,1 @@
+"""The steps that change nodes and edges."""
