@@ -41,6 +41,7 @@ def outcome(db, query, parameters):
 )
 def test_a_join_gives_the_rows_of_the_product(query):
     db, rng = uql.connect(), random.Random(1)
+    assert outcome(db, query.format("x == y"), {"xs": [1, 2], "ys": [2, 3]})["x"] == [2]
     for left in POOLS:
         for right in POOLS:
             given = {"xs": rng.choices([None, *left], k=5), "ys": rng.choices([None, *right], k=5)}
