@@ -4,6 +4,7 @@ import os
 import random
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -200,3 +201,24 @@ def test_a_backup_goes_only_to_a_new_or_empty_folder(db, path):
         with pytest.raises(uql.FileError):
             db.backup(target)
     assert on_disk(copy) == contents(memory) and one(db, "find().nodes() as n return n") == []
+
+
+def test_a_copy_has_no_open_file_when_it_gets_its_name(tmp_path, monkeypatch):
+    """Windows could not rename its folder."""
+    opened, were_closed = [], []
+    open_file, rename = Path.open, Path.rename
+
+    def noting_open(*arguments, **options):
+        opened.append(open_file(*arguments, **options))
+        return opened[-1]
+
+    def noting_rename(*arguments):
+        were_closed.extend(file.closed for file in opened)
+        return rename(*arguments)
+
+    db = uql.connect()
+    db.load_edges({"src": range(50_000), "dst": random.Random(0).sample(range(50_000), 50_000)})
+    monkeypatch.setattr(Path, "open", noting_open)
+    monkeypatch.setattr(Path, "rename", noting_rename)
+    db.backup(tmp_path / "copy.uqldb")
+    assert set(were_closed) == {True}

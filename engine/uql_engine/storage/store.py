@@ -11,7 +11,7 @@ import tempfile
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -169,14 +169,13 @@ def save_copy(values: Mapping[Key, Any], folder: Path) -> None:
             raise FileError(f'"{folder}" is inside a database folder.')
         scratch = Path(tempfile.mkdtemp(prefix=".uql-", dir=folder.parent))
         try:
-            store = Store(scratch / folder.name)
-            try:
+            draft = scratch / folder.name
+            with closing(Store(draft)) as store:
                 store.save(values)
-            finally:
-                store.close()
+            del store  # which closes its data file: Windows does not rename a folder with an open file
             with suppress(FileNotFoundError):
                 folder.rmdir()
-            store.folder.rename(folder)
+            draft.rename(folder)
             sync_folder(folder.parent)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
