@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +18,8 @@ from uql_repl.terminal import Messages, binary_stdout, duration, takes_colour
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+_ADVISED_OPTION = re.compile(r'\b(?:[Aa]dd|as|in|with) ([a-z_]+: (?:"[^"]*"|true|false|\d+))')
 
 
 @dataclass
@@ -58,7 +62,13 @@ class Session:
         self.run_text(text, file="<stdin>")
 
     def load_file(self, path: str) -> None:
-        self._load(lambda: self.db.load_file(path))
+        try:
+            self._load(lambda: self.db.load_file(path))
+        except uql.Error as error:
+            if option := _ADVISED_OPTION.search(error.message):
+                arguments = f"{json.dumps(path, ensure_ascii=False)}, {{{option[1]}}}"
+                error.message += f"\nOptions go in a statement: load().edges({arguments}), or load().nodes(...)."
+            raise
 
     def load_demo(self) -> None:
         self._load(self.db.load_demo)

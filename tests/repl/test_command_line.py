@@ -162,3 +162,13 @@ def test_the_examples_in_the_docs_run_and_print_what_is_shown():
         done = subprocess.run(["sh", "-ec", script], input="", capture_output=True, text=True, timeout=PATIENCE)
         assert done.returncode == 0, done.stderr
         assert shown in done.stdout
+
+
+@pytest.mark.parametrize(
+    "content", [b"Giver,Taker\nAnn,Bob\n", b"src,dst\nZo\xeb,Bob\n", b"src,dst\nAnn,Bob\nCy\n", b"a;b,c\na;d,c\n"]
+)
+def test_a_file_that_needs_an_option_gets_a_statement_that_loads_it(cli, content):
+    Path("odd.csv").write_bytes(content)
+    status, _, err = cli("odd.csv", "-c", "return 1")
+    assert status == 1
+    assert cli("-c", re.search(r"in a statement: (.*), or", err)[1])[0] == 0
