@@ -207,3 +207,9 @@ def test_a_row_of_totals_is_no_node():
 
 def test_a_schema_may_be_named_as_statements_spell_it():
     assert edges_from("src,dst\nA,B\n", schema="@road")[1].schemas == ["road"]
+
+
+def test_a_second_load_says_that_the_first_edges_stay():
+    graph, first = edges_from("src,dst\nA,B\nB,C\n")
+    assert "already had" not in str(first)
+    assert "the 2 edges that the graph already had" in str(edges_from("src,dst\nA,B\n", graph=graph)[1])

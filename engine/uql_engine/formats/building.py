@@ -73,6 +73,7 @@ def add_edges(
     graph: Graph, records: Records, schema: str, directed: bool | None, options: LoadOptions, report: LoadReport
 ) -> Graph:
     """Append an edge for each record. `directed` is what the source says, if anything; the option overrides it."""
+    earlier = graph.edges.count
     records = with_schema_names(records, schema, report)
     if FROM_UUID in records.keys or not options.create_nodes:
         for role in (FROM, TO):
@@ -94,6 +95,8 @@ def add_edges(
     kinds = {edges.schema(group.schema).directed for group in groups}
     report.directed = kinds.pop() if len(kinds) == 1 else None
     _name_schemas(groups, report)
+    if earlier and not report.nodes:  # as when a file is loaded twice
+        report.note(f"They were added to the {counted(earlier, 'edge')} that the graph already had.")
     if len(groups) == 1 and not groups[0].properties:
         return graph
     return graph.with_elements(with_groups(graph.edges, groups, arrays.indices(edges.size, graph.edges.size)))
