@@ -20,6 +20,8 @@ from uql_engine.runtime.memory import default_limit, parse_size
 if TYPE_CHECKING:
     from uql_engine.cluster.attaching import Cluster
 
+_MOST_THREADS = 256
+
 
 def connect(
     path: FilePath | None = None,
@@ -52,7 +54,7 @@ def connect(
             on_failure.callback(attached.close)
         session = Session(folder, _ledger(path, read_only))
         on_failure.pop_all()
-    return Connection(session, threads or available_threads(), on_progress, limit, attached)
+    return Connection(session, min(threads or available_threads(), _MOST_THREADS), on_progress, limit, attached)
 
 
 def _attached(target: Any, folder: OutputFolder) -> Cluster | None:

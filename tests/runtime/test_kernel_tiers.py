@@ -1,6 +1,7 @@
 import importlib
 import pkgutil
 import sys
+import threading
 from types import FunctionType, ModuleType
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from uql_engine import algorithms
 from uql_engine.algorithms._weights import weight_at
-from uql_engine.runtime import kernel
+from uql_engine.runtime import Job, kernel, run_ranges
 from uql_engine.runtime.kernel import Kernel, forced_tier
 
 
@@ -60,3 +61,15 @@ def test_a_cached_kernel_is_not_taken_for_its_copy_in_a_module_of_another_name(t
         with forced_tier("compiled"):
             assert kernel(FunctionType(_total.__code__, {"__name__": name}))(np.ones(3)) == 3
     assert len(list(tmp_path.rglob("*.nbi"))) == 2
+
+
+@kernel
+def _range_length(start, stop):
+    return stop - start
+
+
+def test_many_short_calls_start_no_more_threads_than_one_needs():
+    with forced_tier("compiled"), Job(threads=3):
+        before = threading.active_count()
+        assert all(sum(run_ranges(_range_length, range(9))) == 8 for _ in range(500))
+        assert threading.active_count() <= before + 2

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 from distributed import Client, Future
+from distributed.comm import get_address_host
 from distributed.utils import silence_logging_cmgr
 from distributed.versions import VersionMismatchWarning
 
@@ -131,6 +132,7 @@ def _connected(target: Any) -> Client:
         wanted = 'a scheduler\'s address, such as "tcp://127.0.0.1:8786", or a Dask client'
         raise ArgumentError(f"cluster takes {wanted}, not {target!r}.")
     try:
+        get_address_host(address)  # refuses a malformed one before a client has started its threads
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):  # those that matter are errors
             return _ImpatientClient(target, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:

@@ -24,7 +24,6 @@ from uql_engine.runtime.kernel import Kernel, array_work
 
 R = TypeVar("R")
 Bounds = Sequence[int]
-_MOST_THREADS = 256  # the pool starts threads only as jobs ask for them
 
 
 def split_evenly(count: int, size: int) -> Bounds:
@@ -134,11 +133,22 @@ def _claim(unclaimed: deque[int]) -> int | None:
 
 
 def _submit(job: Job, function: Callable[..., R], *arguments: Any) -> Future[R]:
-    def run() -> R:
-        with replace(job, threads=1, on_progress=None, spreads=False):
-            return function(*arguments)
+    idle = _idle_threads(os.getpid())
+    try:
+        thread = idle.pop()
+    except IndexError:
+        thread = ThreadPoolExecutor(1, thread_name_prefix="uql")
 
-    return _pool(os.getpid()).submit(run)
+    def run() -> R:
+        try:
+            with replace(job, threads=1, on_progress=None, cluster=None):
+                return function(*arguments)
+        finally:
+            idle.append(thread)  # before the caller hears of the result, and asks for a thread again
+
+    future = thread.submit(run)
+    future.add_done_callback(lambda done: idle.append(thread) if done.cancelled() else None)
+    return future
 
 
 def _settle(futures: Sequence[Future[R]]) -> list[Future[R]]:
@@ -150,6 +160,9 @@ def _settle(futures: Sequence[Future[R]]) -> list[Future[R]]:
 
 
 @cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
-    """One pool per process: a forked child inherits no threads."""
-    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="uql")
+def _idle_threads(process_id: int) -> list[ThreadPoolExecutor]:
+    """A stack, so that work goes to the thread that last had some, on the core where its data still is.
+
+    One executor would take its threads in turn. A forked child inherits no threads, so each process has its own.
+    """
+    return []
