@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 from distributed import Client, Future
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 from distributed.utils import silence_logging_cmgr
 from distributed.versions import VersionMismatchWarning
 
