@@ -119,4 +119,5 @@ def parsed(text: str, source: Source) -> ast.Statement:
         return _parse_short(text) if len(text) <= _LONGEST_KEPT else uql_grammar.parse(text)
     except uql_grammar.GrammarError as error:
         kind = LimitError if isinstance(error, uql_grammar.NestingError) else ParseError
-        raise source.at(error.span, kind(error.message)) from None
+        refusal = source.at(error.span, kind(error.message))
+    raise refusal  # out here it has no context, which would hold Lark's parser and could not be pickled
