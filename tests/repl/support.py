@@ -57,7 +57,8 @@ class Terminal:
             assert time.monotonic() < deadline and self._read(), f"The screen shows:\n{self.text}"
 
     def wait_for(self, text):
-        self.wait_until(lambda: text in self.text)
+        """Where a line wraps depends on the length of the paths in it, so spaces do not count."""
+        self.wait_until(lambda: "".join(text.split()) in "".join(self.text.split()))
 
     def wait_for_prompt(self):
         self.wait_until(lambda: self.cursor_line == "uql> " and " nodes, " in self.screen.display[-1])
