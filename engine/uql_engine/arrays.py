@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ Mask = NDArray[np.bool_]
 
 MISSING = 2**32 - 1  # the index of nothing
 NO_INDICES: Indices = np.empty(0, np.uint32)
+_FEW_ROWS = 64
 _ROWS_COPIED_PER_SLICE = 1000  # to gather from a nested column, Polars first copies all its chunks into one
 
 
@@ -80,12 +82,19 @@ def take(values: pl.Series, rows: Array) -> pl.Series:
         return values.slice(row, 1)
     if is_consecutive(rows) and rows[-1] < len(values):
         return values.slice(int(rows[0]), len(rows))
-    wanted = pl.Series(rows.astype(np.uint32, copy=False))
+    rows = rows.astype(np.uint32, copy=False)
+    wanted = _few_rows(rows.tobytes()) if len(rows) < _FEW_ROWS else pl.Series(rows)
     if not len(rows) or highest(rows) < len(values):
         if 0 < len(rows) * _ROWS_COPIED_PER_SLICE < len(values) and values.n_chunks() > 1 and values.dtype.is_nested():
             return pl.concat([values.slice(row, 1) for row in rows.tolist()], rechunk=True)
         return values[wanted]  # unlike `gather`, indexing does not start Polars' query engine
     return values[keep_where(wanted, pl.Series(rows < len(values)))] if len(values) else nulls(len(rows), values.dtype)
+
+
+@lru_cache(1)
+def _few_rows(rows: bytes) -> pl.Series:
+    """The same rows are often read from one column after another, and making the series takes longer than the read."""
+    return pl.Series(np.frombuffer(rows, np.uint32))
 
 
 def highest(values: Array) -> int:

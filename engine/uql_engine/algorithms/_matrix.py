@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -63,6 +64,9 @@ class Matrix:
         """Rescale extreme weights, for scores that do not depend on their unit."""
         largest = self.weights.max(initial=0.0)
         return self if largest == 0 or 1e-2 <= largest <= 1e50 else replace(self, weights=self.weights / largest)
+
+    def multiplier(self) -> Callable[[Floats], Floats]:
+        return self._product.multiplier()
 
     def __matmul__(self, vector: Floats) -> Floats:
         return self._product(vector)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,9 @@ class MatrixInParts:
             return np.bincount(columns, product.weights if len(product.weights) else None, count)
 
         return sum(self.graph.map_rows(sums, self.direction, prepare=_laid_out), np.zeros(count))
+
+    def multiplier(self) -> Callable[[Floats], Floats]:
+        return self.__matmul__
 
     def __matmul__(self, vector: Floats) -> Floats:
         return np.concatenate(

@@ -8,7 +8,9 @@ the order of any sum.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -50,9 +52,13 @@ class Product:
         copied = _copies(laid_out[2]) if columns.max(initial=0) > CACHED_COLUMNS else NO_INDICES
         return cls(*laid_out, copied, balanced_rows(laid_out[1]))
 
-    def __call__(self, vector: Floats) -> Floats:
+    def multiplier(self) -> Callable[[Floats], Floats]:
+        """For one thread's products in a row. They share the room for the copies, which is slow to get afresh."""
+        return partial(self, room=np.empty(len(self.copied)))
+
+    def __call__(self, vector: Floats, room: Floats | None = None) -> Floats:
         product, streamed = np.empty(len(self.rows)), len(self.copied) > 0
-        vector = gathered(vector, self.copied) if streamed else vector
+        vector = gathered(vector, self.copied, room) if streamed else vector
         work = _FEWEST_PRODUCTS * (len(self.rows) + len(self.places))
         entries = (self.rows, self.offsets, self.places, self.weights)
         run_ranges(_multiply, self.bounds, *entries, streamed, vector, product, work=work)

@@ -11,10 +11,11 @@ from uql_engine.runtime.ranges import run_ranges, split_evenly
 _RANGE_SIZE = 500_000
 
 
-def gathered(values: Array, indices: Indices) -> Array:
+def gathered(values: Array, indices: Indices, room: Array | None = None) -> Array:
+    """A large result is put in `room`, if there is one."""
     if len(indices) <= _RANGE_SIZE:
         return values.take(indices)
-    found = np.empty(len(indices), values.dtype)
+    found = np.empty(len(indices), values.dtype) if room is None else room
     run_ranges(_gather, split_evenly(len(indices), _RANGE_SIZE), values, indices, found)
     return found
 

@@ -99,8 +99,10 @@ class RankFlow:
         return None if last is None else Outcome(last)
 
     def _iterate(self, start: Outcome, stopping: Stopping, entering: Callable[[Floats], Floats | float]) -> Outcome:
+        multiply, shares = self.links.multiplier(), np.empty(len(self.gain))
+
         def step(ranks: Floats) -> Floats:
-            received = self.links @ (ranks * self.gain)
+            received = multiply(np.multiply(ranks, self.gain, out=shares))
             received += entering(received)
             return received
 

@@ -144,12 +144,18 @@ class Election:
         return run
 
     def _ranges_by_class(self, steps_per_arc: int) -> list[list[int]]:
-        """Cut even a small class into several ranges, since no thread can start on the next class before it ends."""
+        """Cut a class into several ranges, since no thread can start on the next class before it ends.
+
+        Classes too small for that are joined into one range, whose nodes vote in turn.
+        """
         before = self.ballot.links.load_before(self.ballot.voters) * steps_per_arc
         least, most = _RANGE_LOADS
-        classes = []
+        classes: list[list[int]] = []
         for start, stop in pairwise(self._class_offsets.tolist()):
             load = before[start : stop + 1] - before[start]
+            if classes and load[-1] <= least and len(classes[-1]) == 2 and before[stop] - before[classes[-1][0]] < most:
+                classes[-1][1] = stop
+                continue
             size = min(max(int(load[-1]) // 4 + 1, least), most)
             classes.append([start + bound for bound in split_by_load(load, size)])
         return classes
