@@ -16,6 +16,7 @@ from typing import Self
 import numpy as np
 
 from uql_engine.arrays import NO_INDICES, Floats, Indices
+from uql_engine.graph.topology import counts_to_cursors
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_by_load, split_evenly
 from uql_engine.runtime.gathering import gathered
 from uql_engine.runtime.ranges import Bounds
@@ -76,8 +77,8 @@ def _copies(columns: Indices) -> Indices:
     """List the entries' columns by block, and replace each entry's column by its place in that list."""
     shift = (int(columns.max()) // _COLUMN_BLOCKS).bit_length()
     bounds, copied = split_evenly(len(columns), 20 * _RANGE_LOAD), np.empty_like(columns)
-    counts = np.array(run_ranges(_count_by_block, bounds, columns, shift))
-    cursors = (counts.T.cumsum().reshape(_COLUMN_BLOCKS, -1).T - counts).astype(np.uint32, order="C")
+    cursors = np.array(run_ranges(_count_by_block, bounds, columns, shift))
+    counts_to_cursors(cursors)
     run_ranges(_list_by_block, bounds, 20 * _RANGE_LOAD, columns, shift, cursors, copied)
     return copied
 

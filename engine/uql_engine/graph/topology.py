@@ -79,7 +79,7 @@ class Adjacency:
         bounds = split_evenly(edge_count, size)
         cursors = np.zeros((slices, self._node_count), np.uint32)
         run_ranges(_count_arcs, bounds, size, *self._arcs, cursors, work=edge_count)
-        offsets = _counts_to_cursors(cursors)
+        offsets = counts_to_cursors(cursors)
         stored = np.empty(offsets[-1], np.uint32)
         run_ranges(_place_arcs, bounds, size, *self._arcs, cursors, store_edges, stored, work=edge_count)
         return offsets, stored
@@ -134,7 +134,7 @@ def _slice_count(edge_count: int) -> int:
     return max(1, min(current_job().threads, 8, edge_count // _FEWEST_EDGES_PER_THREAD))
 
 
-def _counts_to_cursors(by_slice: Array) -> Indices:
+def counts_to_cursors(by_slice: Array) -> Indices:
     """Replace each slice's count for a node by the place of its first arc there, and return the offsets."""
     offsets = np.zeros(by_slice.shape[1] + 1, np.uint32)
     np.cumsum(by_slice.sum(axis=0, dtype=np.uint32), out=offsets[1:])
@@ -153,7 +153,7 @@ def _simplify(reverse: Adjacency) -> SimpleAdjacency:
     states = np.full((max(len(starts), 1), len(reverse.offsets) - 1, 2), MISSING, np.uint32)
     states[:, :, 0] = 0
     run_ranges(_count_distinct, bounds, starts, *lists, states, work=arc_count)
-    offsets = _counts_to_cursors(states[:, :, 0])
+    offsets = counts_to_cursors(states[:, :, 0])
     states[:, :, 1] = MISSING
     simple = SimpleAdjacency(offsets, np.empty(offsets[-1], np.uint32), np.ones(offsets[-1], np.uint32))
     run_ranges(_place_distinct, bounds, starts, *lists, states, *simple[1:], work=arc_count)

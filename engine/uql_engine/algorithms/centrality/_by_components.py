@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uql_engine import arrays
+from uql_engine.algorithms._counting import ascending_by
 from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms._product import row_product
 from uql_engine.algorithms.centrality._power import Outcome, Stopping
@@ -43,9 +45,7 @@ def schedule(graph: GraphView, direction: Direction) -> Schedule | None:
         sizes = np.bincount(labels)
         if sizes.max() > min(graph.node_count // 2, _LARGEST_COMPONENT):
             return None
-        keyed = labels.astype(np.int64) << 32 | np.arange(graph.node_count)  # sorts several times faster than argsort
-        keyed.sort()
-        return Schedule(np.concatenate(([0], sizes.cumsum())), keyed.astype(np.uint32), topology.has_loops)
+        return Schedule(arrays.offsets_of(sizes), ascending_by(labels), topology.has_loops)
 
     return graph.derived(("component schedule", direction), build)
 

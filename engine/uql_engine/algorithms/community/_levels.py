@@ -137,7 +137,7 @@ class Level:
         count = label_count(groups)
         offsets, members = members_by_label(groups, count)
         load = self.links.load_before(members)[offsets]
-        room = np.concatenate(([0], np.cumsum(np.minimum(np.diff(load), count))))
+        room = arrays.offsets_of(np.minimum(np.diff(load), count))
         starts, stops, targets = (np.empty(size, np.uint32) for size in (count, count, room[-1]))
         links = Links(starts, stops, targets, np.empty(room[-1]))
         arguments = (offsets, members, self.links, groups, room, links)
