@@ -5,49 +5,52 @@ db.load_edges("follows.csv")
 print(db.algo.page_rank().top_k(5))
 """
 
-from uql.algorithm_calls import UnknownAlgorithmError
-from uql.base_connection import Warning
-from uql.connecting import connect
-from uql.connection import Connection
-from uql.picture import Picture
-from uql.result import Result, UnknownItemError
-from uql.table import Table
-from uql_engine.catalog import (
-    ROW,
-    Algorithm,
-    Directed,
-    EdgeProperty,
-    GraphView,
-    Ids,
-    Lengths,
-    MaxIterations,
-    Node,
-    NodeProperties,
-    NodeProperty,
-    Nodes,
-    Output,
-    Param,
-    Ref,
-    Seed,
-    Shape,
-    Weights,
-    algorithm,
-)
-from uql_engine.errors import (
-    ArgumentError,
-    CancelledError,
-    ClusterError,
-    DamageError,
-    DataError,
-    Error,
-    FileError,
-    LimitError,
-    MismatchError,
-    ParseError,
-    PluginError,
-    UnknownNameError,
-)
-from uql_engine.runtime import Progress, kernel, run_ranges, split_by_load
+from uql_engine.collector import collector_paused as _collector_paused
+
+with _collector_paused():
+    from uql.algorithm_calls import UnknownAlgorithmError
+    from uql.base_connection import Warning
+    from uql.connecting import connect
+    from uql.connection import Connection
+    from uql.picture import Picture
+    from uql.result import Result, UnknownItemError
+    from uql.table import Table
+    from uql_engine.catalog import (
+        ROW,
+        Algorithm,
+        Directed,
+        EdgeProperty,
+        GraphView,
+        Ids,
+        Lengths,
+        MaxIterations,
+        Node,
+        NodeProperties,
+        NodeProperty,
+        Nodes,
+        Output,
+        Param,
+        Ref,
+        Seed,
+        Shape,
+        Weights,
+        algorithm,
+    )
+    from uql_engine.errors import (
+        ArgumentError,
+        CancelledError,
+        ClusterError,
+        DamageError,
+        DataError,
+        Error,
+        FileError,
+        LimitError,
+        MismatchError,
+        ParseError,
+        PluginError,
+        UnknownNameError,
+    )
+    from uql_engine.runtime import Progress, kernel, run_ranges, split_by_load
 
 __all__ = [
     "ROW",
