@@ -58,7 +58,6 @@ class Nodes(Param):
         return positions
 
 
-@dataclass(frozen=True, kw_only=True)
 class Node(Nodes):
     """Exactly one node, received as its index."""
 
@@ -83,7 +82,6 @@ class NodeProperty(Param):
         return view.numbers("node", value) if self.numeric else view.property("node", value)
 
 
-@dataclass(frozen=True, kw_only=True)
 class NodeProperties(NodeProperty):
     """One or more property names, received as a list of columns."""
 
@@ -94,7 +92,6 @@ class NodeProperties(NodeProperty):
         return [NodeProperty.bind(self, name, given_as, view) for name in value]
 
 
-@dataclass(frozen=True, kw_only=True)
 class EdgeProperty(Param):
     """A property name, received as a Polars column with a row per edge."""
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
+from uql_engine.classes import dataclass
 from uql_engine.runtime import current_job, inline_kernel, kernel, prefetch, run_ranges, split_by_load, split_evenly
 
 T = TypeVar("T")

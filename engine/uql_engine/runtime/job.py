@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from uql_engine.classes import dataclass
 from uql_engine.errors import CancelledError
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from uql_engine.algorithms.centrality._by_components import schedule, solve_in_o
 from uql_engine.algorithms.centrality._power import Outcome, Stopping, dot, iterate
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView, Nodes, Output, Param
+from uql_engine.classes import dataclass
 from uql_engine.cluster.view import PartitionedView
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import REVERSE, Direction
