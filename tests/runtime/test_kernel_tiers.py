@@ -31,7 +31,7 @@ def test_engine_kernels_count_references_where_they_make_or_return_arrays():
         for name, value in vars(importlib.import_module(module.name)).items()
         if isinstance(value, Kernel)
     }
-    assert kernels["_by_depth"].counts_references and kernels["_add_edges"].counts_references
+    assert kernels["_order_rows"].counts_references and kernels["_add_edges"].counts_references
     assert not kernels["_mix"].counts_references and not kernels["settle"].counts_references
 
 

@@ -17,7 +17,6 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms._bit_search import BY_NODE, BY_PAIR, BY_SOURCE, LANES, nearby_order, tally_hops, word_scratch
-from uql_engine.algorithms._prefetching import prefetch_neighbors
 from uql_engine.algorithms._tallies import COUNT, FARTHEST, merge_tallies, new_tallies, record
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints, Mask
 from uql_engine.graph.topology import REVERSE, Adjacency, Direction
@@ -30,15 +29,18 @@ from uql_engine.runtime import (
     kernel,
     prefetch,
     run_ranges,
-    split_by_load,
+    signed,
     split_evenly,
+    trailing_zeros,
 )
 from uql_engine.runtime.kernel import Kernel
 from uql_engine.runtime.ranges import Bounds
+from uql_engine.runtime.vectors import SLACK, copy_run
 
 UNBOUNDED = 2**62
 _STEPS_PER_RANGE = 20_000_000
 _SHALLOW = 40  # levels
+_AHEAD = 24
 
 
 class Hops(NamedTuple):
@@ -53,19 +55,19 @@ ANY_HOPS = Hops()
 
 def hop_distances(graph: GraphView, direction: Direction, source: int) -> Indices:
     """Return the fewest hops from `source` to each node, or MISSING."""
-    forward = graph.adjacency(direction)
-    hops, queue = hop_scratch(graph.node_count)
+    forward, count = graph.adjacency(direction), graph.node_count
+    wide = (len(forward.targets) + count) // 12
+    hops, queue = hop_scratch(count, wide)
     hops[source], queue[0], size = 0, source, 1
-    wide = (len(forward.targets) + graph.node_count) // 25
     top_down = expand.sized(len(forward.targets))
     while size:
         start, size = top_down(forward.offsets, forward.targets, hops, queue, size, UNBOUNDED, wide)
         if start == size:
             break
         hop, back = int(hops[queue[start]]) + 1, graph.adjacency(REVERSE[direction])
-        arguments = (back.offsets, back.targets, hops == hop - 1, hop, hops)
-        run_ranges(_step_bottom_up, split_by_load(back.offsets, 500_000), *arguments)
-        frontier = np.flatnonzero(hops == hop)
+        arguments = (back.offsets, back.targets, hops == hop - 1, hop, hops, queue)
+        ends = run_ranges(_step_bottom_up, back.bounds, *arguments)
+        frontier = np.concatenate([queue[start:end] for start, end in zip(back.bounds, ends, strict=False)])
         size = len(frontier)
         queue[:size] = frontier
     return hops
@@ -126,13 +128,12 @@ def hop_tables(graph: GraphView, direction: Direction) -> Callable[[Indices], Fl
 
 def most_steps(adjacency: Adjacency, last_hop: int) -> int:
     """Bound the nodes and arcs that one search can touch."""
-    widest = int(adjacency.degrees.max(initial=0))
-    return min(len(adjacency.offsets) + len(adjacency.targets), (widest + 1) ** min(last_hop, 64))
+    return min(len(adjacency.offsets) + len(adjacency.targets), (adjacency.widest + 1) ** min(last_hop, 64))
 
 
-def hop_scratch(node_count: int) -> tuple[Indices, Indices]:
-    """The `hops` and `queue` of `expand`."""
-    return np.full(node_count, MISSING, np.uint32), np.empty(node_count + 1, np.uint32)
+def hop_scratch(node_count: int, most_arcs: int) -> tuple[Indices, Indices]:
+    """The `hops` and `queue` of `expand`, for levels of up to so many arcs. Only the part in use is ever touched."""
+    return np.full(node_count, MISSING, np.uint32), np.empty(node_count + most_arcs + _AHEAD + SLACK, np.uint32)
 
 
 class _Plan(NamedTuple):
@@ -156,7 +157,9 @@ def _plan(graph: GraphView, direction: Direction, sources: Indices, hops: Hops) 
     deep = not apart and hops.last > _SHALLOW and _depth(graph) > _SHALLOW
     if apart or (deep and (2 * len(sources) < count or 8 * _depth(graph) > count)):  # scattered, or along a chain
         arguments: tuple[Any, ...] = (forward.offsets, forward.targets, *hops)
-        return _Plan(_tally_balls, sources, None, arguments, partial(hop_scratch, count), size, work)
+        return _Plan(
+            _tally_balls, sources, None, arguments, partial(hop_scratch, count, len(forward.targets)), size, work
+        )
     back, order = graph.adjacency(REVERSE[direction]), nearby_order(forward, sources)
     size = size if deep and size < LANES else max(1, size // LANES) * LANES
     arguments = (forward.offsets, forward.targets, back.offsets, back.targets, *hops)
@@ -220,15 +223,16 @@ def expand(
 ) -> tuple[int, int]:
     """Search on from the level in `queue[:size]`, up to `last_hop` or to a level with more than `most_arcs` arcs.
 
-    Return where the nodes that were not expanded start in the queue, and where they end.
+    Return where the nodes that were not expanded start in the queue, and where they end. A level's lists are first
+    copied behind the queue, so that one long loop reads them all, with no branch to mispredict.
     """
     start = 0
     while start < size:
-        stop, hop = size, np.int64(hops[queue[start]]) + 1
+        stop, hop = signed(size), np.int64(hops[queue[start]]) + 1
         if hop > last_hop or size == len(hops):
             return size, size
         arc_count = np.int64(0)
-        for index in range(start, stop):
+        for index in range(np.uint64(start), np.uint64(stop)):
             first_arc = offsets[queue[index]]
             prefetch(targets, first_arc)
             prefetch(targets, offsets[queue[index] + 1])
@@ -237,28 +241,56 @@ def expand(
             return size, size
         if arc_count > most_arcs:
             break
+        filled, node = stop, queue[start]
+        first_arc, last_arc = offsets[node], offsets[node + 1]
         for index in range(start, stop):
-            if index + 8 < stop:
-                prefetch_neighbors(offsets, targets, queue[index + 8], hops)
-            node = queue[index]
-            for arc in range(offsets[node], offsets[node + 1]):
-                other = targets[arc]
-                known = hops[other]
-                hops[other] = min(known, np.uint32(hop))
-                queue[np.uint64(size)] = other  # kept only if it is new, which spares a branch
-                size += known == MISSING
+            node = queue[np.uint64(min(index + 1, stop - 1))]  # read before the copy, which would hold the reads up
+            next_first, next_last = offsets[node], offsets[node + 1]
+            copy_run(targets, first_arc, last_arc, queue, filled)
+            filled, first_arc, last_arc = filled + signed(last_arc - first_arc), next_first, next_last
+        for index in range(np.uint64(stop), np.uint64(filled)):
+            prefetch(hops, queue[index + np.uint64(_AHEAD)])
+            other = queue[index]
+            known = hops[other]
+            hops[other] = min(known, np.uint32(hop))
+            queue[np.uint64(size)] = other  # kept only if it is new
+            size += known == MISSING
         start = stop
     return start, size
 
 
 @kernel
 def _step_bottom_up(
-    start: int, stop: int, offsets: Indices, targets: Indices, in_frontier: Mask, hop: int, hops: Indices
-) -> None:
-    for node in range(start, stop):
-        if hops[node] == MISSING:
-            prefetch(targets, offsets[min(node + 16, stop)])
-            for arc in range(offsets[node], offsets[node + 1]):
-                if in_frontier[targets[arc]]:
-                    hops[node] = hop
-                    break
+    start: int,
+    stop: int,
+    offsets: Indices,
+    targets: Indices,
+    in_frontier: Mask,
+    hop: int,
+    hops: Indices,
+    found: Indices,
+) -> np.uint64:
+    """List the nodes that the frontier leads to in `found`, from `start` on, and return where that list stops."""
+    filled = np.uint64(start)
+    for first in range(start, stop, 64):
+        waiting = reached = np.uint64(0)
+        for bit in range(min(64, stop - first)):
+            node = np.uint32(first + bit)
+            waiting |= np.uint64((hops[node] == MISSING) & (offsets[node] < offsets[node + 1])) << np.uint64(bit)
+        while waiting:
+            bit = trailing_zeros(waiting)
+            waiting &= waiting - np.uint64(1)
+            prefetch(targets, offsets[min(first + bit + 16, stop)])
+            arc, last_arc = signed(offsets[first + bit]), signed(offsets[first + bit + 1]) - 1
+            is_reached = False
+            while (arc <= last_arc) & (not is_reached):
+                for lane in range(4):  # a few at a time, which leaves fewer branches to mispredict
+                    is_reached |= in_frontier[targets[np.uint64(min(arc + lane, last_arc))]]
+                arc += 4
+            reached |= np.uint64(is_reached) << np.uint64(bit)
+        while reached:
+            found[filled] = node = np.uint32(first + trailing_zeros(reached))
+            hops[node] = hop
+            filled += np.uint64(1)
+            reached &= reached - np.uint64(1)
+    return filled

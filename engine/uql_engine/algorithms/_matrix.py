@@ -8,14 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from uql_engine.algorithms._product import Product, balanced_rows
+from uql_engine.algorithms._product import Product
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView
 from uql_engine.classes import dataclass
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import kernel, run_ranges, split_evenly
-from uql_engine.runtime.ranges import Bounds
+from uql_engine.runtime.ranges import Bounds, split_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Matrix:
 
     @property
     def bounds(self) -> Bounds:
-        return balanced_rows(self.offsets)
+        return split_rows(self.offsets)
 
     @cached_property
     def _product(self) -> Product:

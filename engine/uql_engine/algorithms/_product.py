@@ -17,9 +17,9 @@ import numpy as np
 from uql_engine.arrays import NO_INDICES, Floats, Indices
 from uql_engine.classes import dataclass
 from uql_engine.graph.topology import counts_to_cursors
-from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_by_load, split_evenly
+from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_evenly
 from uql_engine.runtime.gathering import gathered
-from uql_engine.runtime.ranges import Bounds
+from uql_engine.runtime.ranges import Bounds, split_rows
 
 CACHED_COLUMNS = 2_500_000
 _COLUMN_BLOCKS = 32
@@ -51,7 +51,7 @@ class Product:
         work = _FEWEST_PRODUCTS * (count + len(columns))
         run_ranges(_order_rows, bounds, offsets, columns, weights, *laid_out, work=work)
         copied = _copies(laid_out[2]) if columns.max(initial=0) > CACHED_COLUMNS else NO_INDICES
-        return cls(*laid_out, copied, balanced_rows(laid_out[1]))
+        return cls(*laid_out, copied, split_rows(laid_out[1], _RANGE_LOAD))
 
     def multiplier(self) -> Callable[[Floats], Floats]:
         """For one thread's products in a row. They share the room for the copies, which is slow to get afresh."""
@@ -64,13 +64,6 @@ class Product:
         entries = (self.rows, self.offsets, self.places, self.weights)
         run_ranges(_multiply, self.bounds, *entries, streamed, vector, product, work=work)
         return product
-
-
-def balanced_rows(offsets: Indices) -> Bounds:
-    """Ranges of rows that take about equally long to multiply: a row costs as much as a few entries."""
-    load = offsets + 4 * np.arange(len(offsets))
-    range_count = max(1, round(int(load[-1]) / _RANGE_LOAD / 2 + 0.3) * 2)
-    return split_by_load(load, int(load[-1]) // range_count + 1)
 
 
 def _copies(columns: Indices) -> Indices:

@@ -43,7 +43,7 @@ def split_sources(graph: GraphView, direction: Direction, sources: Indices, last
         return split_evenly(len(sources), size)
     # The searches may be far smaller than the graph, and counting costs a fraction of whatever follows.
     counts = neighborhood_sizes(graph, direction, sources, Hops(1, last_hop)) + 1
-    arc_counts = np.minimum(counts * np.minimum(counts, adjacency.degrees.max()), steps)
+    arc_counts = np.minimum(counts * np.minimum(counts, adjacency.widest), steps)
     loads = np.maximum(counts, arc_counts * _MOST_ROWS // _MOST_STEPS)
     return split_by_load(arrays.offsets_of(loads), _MOST_ROWS)
 

@@ -13,6 +13,7 @@ import numpy as np
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.classes import dataclass
 from uql_engine.runtime import current_job, inline_kernel, kernel, prefetch, run_ranges, split_by_load, split_evenly
+from uql_engine.runtime.ranges import Bounds, split_rows
 
 T = TypeVar("T")
 Direction = Literal["in", "out", "both"]
@@ -71,6 +72,16 @@ class Adjacency:
     @cached_property
     def degrees(self) -> Ints:
         return np.subtract(self.offsets[1:], self.offsets[:-1], dtype=np.int64)
+
+    @cached_property
+    def widest(self) -> int:
+        """The most arcs that a node has."""
+        return int(self.degrees.max(initial=0))
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        """Ranges of nodes that take about equally long to scan."""
+        return split_rows(self.offsets)
 
     def _sort_arcs(self, *, store_edges: bool) -> tuple[Indices, Indices]:
         """A counting sort with one slice of the edges per thread. It is stable, so the slicing does not show."""

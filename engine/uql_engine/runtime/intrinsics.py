@@ -7,10 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from uql_engine.arrays import Array, Floats, Indices
+from uql_engine.arrays import Array
 from uql_engine.runtime.kernel import Kernel, P, R
-
-ROW_WIDTH = 16
 
 # Widens an index in both tiers. Once compiled, `int` leaves a uint32 unsigned, so that differences wrap.
 signed = cast(Callable[[Any], int], np.int64)
@@ -27,7 +25,8 @@ class _Intrinsic(Kernel[P, R]):
         return intrinsic(self._definition)
 
 
-def _compiled_as(definition: Callable[..., Any]) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+def compiled_as(definition: Callable[..., Any]) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """Compile calls of a function by a Numba intrinsic's `definition`."""
     return lambda function: _Intrinsic(function, definition)
 
 
@@ -68,46 +67,18 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-def _sum_rows(_: Any, table: Any, rows: Any, sums: Any) -> Any:
-    from llvmlite import ir
-    from numba import types
-    from numba.core import cgutils
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cells, chosen, found = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, arguments, strict=True)
-        )
-        row = ir.VectorType(ir.DoubleType(), ROW_WIDTH)
-        total = cgutils.alloca_once_value(builder, ir.Constant(row, [0.0] * ROW_WIDTH))
-        with cgutils.for_range(builder, chosen.nitems) as loop:
-            index = builder.zext(builder.load(builder.gep(chosen.data, [loop.index])), cgutils.intp_t)
-            added = builder.load(builder.gep(builder.bitcast(cells.data, row.as_pointer()), [index]), align=8)
-            builder.store(builder.fadd(builder.load(total), added), total)
-        builder.store(builder.load(total), builder.bitcast(found.data, row.as_pointer()), align=8)
-        return context.get_dummy_value()
-
-    return types.void(table, rows, sums), generate
-
-
-@_compiled_as(_ctpop)
+@compiled_as(_ctpop)
 def count_ones(word: Any) -> int:
     """Count the set bits of an unsigned integer."""
     return int(word).bit_count()
 
 
-@_compiled_as(_cttz)
+@compiled_as(_cttz)
 def trailing_zeros(word: Any) -> int:
     """Return the index of the lowest set bit of an unsigned integer that is not 0."""
     return (int(word) & -int(word)).bit_length() - 1
 
 
-@_compiled_as(_prefetch)
+@compiled_as(_prefetch)
 def prefetch(array: Array, index: Any) -> None:
     """Start to fetch an item of a contiguous array, by its flat index, into the cache. Any index is safe."""
-
-
-@_compiled_as(_sum_rows)
-def sum_rows(table: Floats, rows: Indices, sums: Floats) -> None:
-    """Sum some rows of a table that is `ROW_WIDTH` wide, in vector registers. The arrays must be contiguous."""
-    sums[:] = table[rows].sum(axis=0)

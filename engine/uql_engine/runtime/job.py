@@ -50,6 +50,10 @@ class Job:
     def __exit__(self, *_: object) -> None:
         _current.reset(self._token)
 
+    def for_helper(self) -> Job:
+        """The job as another thread sees it, which works alone and reports nothing."""
+        return Job(1, None, self.warnings, self.messages, self.stage, self.cancelled, self.memory_limit)
+
     def check(self) -> None:
         """Raise if the job has been cancelled."""
         if self.cancelled:

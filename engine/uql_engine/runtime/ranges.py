@@ -6,21 +6,19 @@ Progress, Ctrl-C and cancelling happen between ranges: keep each well under a se
 
 from __future__ import annotations
 
-import os
 import threading
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import replace
-from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from uql_engine.arrays import Array, distinct
-from uql_engine.runtime.job import Job, current_job
+from uql_engine.runtime.job import current_job
 from uql_engine.runtime.kernel import Kernel, array_work
+from uql_engine.runtime.threads import Errand, settled
 
 R = TypeVar("R")
 Bounds = Sequence[int]
@@ -35,6 +33,18 @@ def split_by_load(offsets: Array, load: int = 250_000) -> Bounds:
     """Return the bounds of ranges that each hold about `load` of a running total, such as adjacency offsets."""
     marks = np.arange(load, int(offsets[-1]), max(load, 1)).astype(offsets.dtype)
     return distinct(np.concatenate(([0], offsets.searchsorted(marks), [len(offsets) - 1]))).tolist()
+
+
+def split_rows(offsets: Array, load: int = 250_000) -> Bounds:
+    """Return an even number of ranges of lists that take about equally long: a list costs as much as a few items."""
+    count = len(offsets) - 1
+
+    def load_before(row: int) -> int:
+        return int(offsets[row]) + 4 * row
+
+    parts = max(1, round(load_before(count) / load / 2 + 0.3) * 2)
+    marks = (load_before(count) * part // parts for part in range(parts + 1))
+    return sorted({bisect_left(range(count), mark, key=load_before) for mark in marks})
 
 
 def run_ranges(
@@ -69,11 +79,11 @@ def run_ranges(
             unclaimed.clear()  # after a failure the other threads stop too
 
     helper_count = 0 if serial or not loop.compiles(work) else min(job.threads, len(ranges)) - 1
-    helpers = [_submit(job, drain, False) for _ in range(helper_count)]
+    helpers = [Errand(job, drain, False) for _ in range(helper_count)]
     try:
         drain(True)
     finally:
-        started = _settle(helpers)
+        started = settled(helpers)
     for helper in started:
         helper.result()
     return results
@@ -95,18 +105,18 @@ def map_ranges(
             per_thread.scratch = scratch()
         return function(start, stop, *per_thread.scratch)
 
-    ahead: deque[Future[R]] = deque()
+    ahead: deque[Errand[R]] = deque()
     try:
         for index, (start, stop) in enumerate(ranges):
             job.report(index, len(ranges))
             if index == 0 or job.threads == 1:  # a small `limit` often needs no second range
                 yield run(start, stop)
                 continue
-            ahead.extend(_submit(job, run, *later) for later in ranges[index + len(ahead) : index + job.threads])
+            ahead.extend(Errand(job, run, *later) for later in ranges[index + len(ahead) : index + job.threads])
             yield ahead[0].result()
             ahead.popleft()
     finally:
-        _settle(ahead)
+        settled(ahead)
 
 
 def side_by_side(calls: Sequence[Callable[[], R]]) -> list[R]:
@@ -117,11 +127,11 @@ def side_by_side(calls: Sequence[Callable[[], R]]) -> list[R]:
     def share(first: int) -> list[R]:
         return [call() for call in calls[first::count]]
 
-    helpers = [_submit(job, share, first) for first in range(1, count)]
+    helpers = [Errand(job, share, first) for first in range(1, count)]
     try:
         shares = [share(0), *(helper.result() for helper in helpers)]
     finally:
-        _settle(helpers)
+        settled(helpers)
     return [shares[index % count][index // count] for index in range(len(calls))]
 
 
@@ -130,39 +140,3 @@ def _claim(unclaimed: deque[int]) -> int | None:
         return unclaimed.popleft()
     except IndexError:
         return None
-
-
-def _submit(job: Job, function: Callable[..., R], *arguments: Any) -> Future[R]:
-    idle = _idle_threads(os.getpid())
-    try:
-        thread = idle.pop()
-    except IndexError:
-        thread = ThreadPoolExecutor(1, thread_name_prefix="uql")
-
-    def run() -> R:
-        try:
-            with replace(job, threads=1, on_progress=None, cluster=None):
-                return function(*arguments)
-        finally:
-            idle.append(thread)  # before the caller hears of the result, and asks for a thread again
-
-    future = thread.submit(run)
-    future.add_done_callback(lambda done: idle.append(thread) if done.cancelled() else None)
-    return future
-
-
-def _settle(futures: Sequence[Future[R]]) -> list[Future[R]]:
-    """Cancel what has not started, wait for what has, and return the latter."""
-    started = [future for future in futures if not future.cancel()]
-    if started:
-        wait(started)
-    return started
-
-
-@cache
-def _idle_threads(process_id: int) -> list[ThreadPoolExecutor]:
-    """A stack, so that work goes to the thread that last had some, on the core where its data still is.
-
-    One executor would take its threads in turn. A forked child inherits no threads, so each process has its own.
-    """
-    return []

@@ -22,8 +22,8 @@ from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import REVERSE, Direction
 from uql_engine.runtime import current_job, fold_ranges, split_evenly, spread_ranges
-from uql_engine.runtime.intrinsics import ROW_WIDTH
 from uql_engine.runtime.random import generator
+from uql_engine.runtime.vectors import ROW_WIDTH
 
 Normalized = Annotated[bool, Param("Divide by the number of pairs.")]
 Simple = Annotated[bool, Param("Count the lightest edges between two nodes as one, and leave out the rest.")]

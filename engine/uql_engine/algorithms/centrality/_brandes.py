@@ -31,7 +31,7 @@ class Workspace(NamedTuple):
 
 def new_workspace(network: Network) -> tuple[Workspace, Search]:
     count, arc_count = len(network.offsets) - 1, len(network.targets)
-    ranks, order = hop_scratch(count)
+    ranks, order = hop_scratch(count, 0)
     tails, heads, arcs = np.empty((3, arc_count + 1), np.uint32)
     return Workspace(order, ranks, tails, heads, arcs, np.zeros(count), np.zeros(count)), new_search(network)
 

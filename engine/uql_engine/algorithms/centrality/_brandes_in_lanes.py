@@ -17,7 +17,7 @@ from uql_engine.arrays import Array, Floats, Indices, Ints
 from uql_engine.catalog import GraphView
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import inline_kernel, kernel, trailing_zeros
-from uql_engine.runtime.intrinsics import ROW_WIDTH, sum_rows
+from uql_engine.runtime.vectors import ROW_WIDTH, sum_rows
 
 LEAST_WORK = 3_000_000  # sources times edges
 _MOST_SIZE = 4_000_000  # nodes and edges: a batch cannot be interrupted, and each node takes 400 bytes a thread

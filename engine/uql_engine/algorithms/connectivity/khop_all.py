@@ -113,7 +113,8 @@ def _aggregates(
     adjacency, distinct = graph.adjacency(direction), {column.name: column for column in properties}
     values = np.stack([column.to_numpy() for column in distinct.values()])  # null is NaN
     arguments = (adjacency.offsets, adjacency.targets, *hops, with_source, values)
-    scratch, work = partial(hop_scratch, graph.node_count), len(sources) * most_steps(adjacency, hops.last)
+    scratch = partial(hop_scratch, graph.node_count, len(adjacency.targets))
+    work = len(sources) * most_steps(adjacency, hops.last)
 
     def summarize_share(some: Indices, bounds: Bounds) -> tuple[Ints, Floats]:
         counts, summaries = np.empty(len(some), np.int64), np.empty((len(values), len(some), len(_SUMMARIES)))
@@ -142,7 +143,8 @@ def _members(
         return {ROW: owners[:count], "neighbor": members[:count]}
 
     bounds = split_sources(graph, direction, sources, hops.last)
-    return spread_ranges(list_range, bounds, scratch=lambda: hop_scratch(node_count) + sort_scratch(node_count))
+    sizes = node_count, len(adjacency.targets)
+    return spread_ranges(list_range, bounds, scratch=lambda: hop_scratch(*sizes) + sort_scratch(node_count))
 
 
 @inline_kernel

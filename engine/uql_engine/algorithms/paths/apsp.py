@@ -102,7 +102,7 @@ def _from_searches(graph: GraphView, direction: Direction, sources: Indices, goa
         return {name: column[:found] for name, column in zip(_COLUMNS, columns, strict=True)}
 
     def scratch() -> tuple[Any, ...]:
-        return new_search(network), *hop_scratch(count), *sort_scratch(count)
+        return new_search(network), *hop_scratch(count, len(network.targets)), *sort_scratch(count)
 
     for stage in in_stages(sources):
         yield from spread_ranges(partial(list_range, stage), split_sources(graph, direction, stage), scratch=scratch)

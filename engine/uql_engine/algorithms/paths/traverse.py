@@ -11,9 +11,10 @@ from uql_engine.algorithms.paths._costs_in_parts import costs_in_parts
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
 from uql_engine.catalog import ROW, Columns, Directed, File, GraphView, Node, Output, Param, Ref, Shape, algorithm
 from uql_engine.cluster.view import PartitionedView
-from uql_engine.graph.topology import REVERSE, Direction
-from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_by_load
-from uql_engine.runtime.gathering import gathered
+from uql_engine.graph.topology import REVERSE, Direction, counts_to_cursors
+from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_evenly
+from uql_engine.runtime.ranges import split_rows
+from uql_engine.runtime.vectors import SLACK, copy_run, least_tagged
 
 _SHAPE = Shape(
     {"parent": Ref.NODE, "depth": int},
@@ -21,6 +22,7 @@ _SHAPE = Shape(
     files={"filename": File(["_id", "parent_id"])},
 )
 _STEPS_PER_CALL = 1_000_000
+_BLOCK_NODES = 256
 
 
 @algorithm(_SHAPE, example='{ids: "Ada", direction: "out"}')
@@ -56,16 +58,38 @@ def _breadth_first(graph: GraphView, direction: Direction, root: int) -> tuple[I
         hops, back = hop_distances(graph, direction, root), graph.adjacency(REVERSE[direction])
         parents = _parents(back.offsets, back.targets, hops, direction)
     parents[root] = root
-    nodes, level_ends = _by_depth(hops)
-    return nodes, gathered(parents, nodes), np.arange(len(level_ends)).repeat(np.diff(level_ends, prepend=0))
+    return _by_depth(hops, parents)
+
+
+def _by_depth(hops: Indices, parents: Indices) -> tuple[Indices, Indices, Ints]:
+    """Sort the nodes that were reached by counting, with one slice of them for each thread."""
+    level_count = _level_count(hops)
+    bounds = split_evenly(len(hops), size := max(-(-len(hops) // current_job().threads), 16 * level_count, 20_000))
+    # The last level in use takes the nodes that were not reached. The rest keep the threads' cache lines apart.
+    cursors = np.zeros((len(bounds) - 1, level_count + 32), np.uint32)
+    run_ranges(_count_levels, bounds, size, hops, level_count, cursors)
+    starts = counts_to_cursors(cursors)[: level_count + 1]
+    nodes, their_parents = np.empty((2, len(hops)), np.uint32)
+    run_ranges(_place_by_level, bounds, size, hops, parents, level_count, cursors, nodes, their_parents)
+    return nodes[: starts[-1]], their_parents[: starts[-1]], np.arange(level_count).repeat(np.diff(starts))
 
 
 def _parents(back_offsets: Indices, back_targets: Indices, hops: Indices, direction: Direction) -> Indices:
-    parents = np.empty(len(hops), np.uint32)
+    """That of a node that was not reached means nothing."""
+    parents, bounds = np.empty(len(hops), np.uint32), split_rows(back_offsets)
     # Low bytes stay in the cache. They tell the levels apart if those are few, or if neighbours differ by 1 at most.
-    levels = hops.astype(np.uint8) if direction == "both" or (hops + np.uint32(1)).max() < 255 else hops
-    run_ranges(_lowest_parents, split_by_load(back_offsets, 250_000), back_offsets, back_targets, hops, levels, parents)
+    levels = hops.astype(np.uint8) if direction == "both" or _level_count(hops) < 255 else hops
+    room = int(np.diff(back_offsets[bounds]).max()) + SLACK
+
+    def scratch() -> tuple[Indices, Array]:
+        return np.empty(room, np.uint32), np.empty(room, levels.dtype)
+
+    run_ranges(_lowest_parents, bounds, back_offsets, back_targets, levels, parents, scratch=scratch)
     return parents
+
+
+def _level_count(hops: Indices) -> int:
+    return int(hops.view(np.int32).max()) + 1  # MISSING reads as -1
 
 
 def _depth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Indices, Indices, Ints]:
@@ -82,36 +106,50 @@ def _depth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Ind
 
 @kernel
 def _lowest_parents(
-    start: int, stop: int, offsets: Indices, targets: Indices, hops: Indices, levels: Array, parents: Indices
+    start: int,
+    stop: int,
+    offsets: Indices,
+    targets: Indices,
+    levels: Array,
+    parents: Indices,
+    neighbors: Indices,
+    their_levels: Array,
 ) -> None:
-    for node in range(start, stop):
-        if hops[node] != MISSING:
-            lowest, above = np.uint32(MISSING), levels.dtype.type(levels[node] - 1)
-            for arc in range(offsets[node], offsets[node + 1]):
-                other = targets[arc]
-                # Without a branch: a node on another level becomes MISSING.
-                lowest = min(lowest, np.uint32(other | np.uint32(MISSING * (levels[other] != above))))
-            parents[node] = lowest
+    """The levels at a block's arcs are read in one long loop, in which the cache misses overlap."""
+    for first in range(start, stop, _BLOCK_NODES):
+        last, base = min(first + _BLOCK_NODES, stop), offsets[first]
+        copy_run(targets, base, offsets[last], neighbors, 0)
+        for place in range(np.uint32(offsets[last] - base)):
+            their_levels[place] = levels[neighbors[place]]
+        for node in range(np.uint32(first), np.uint32(last)):
+            above = levels.dtype.type(levels[node] - 1)
+            parents[node] = least_tagged(neighbors, their_levels, offsets[node] - base, offsets[node + 1] - base, above)
 
 
 @kernel
-def _by_depth(hops: Indices) -> tuple[Indices, Indices]:
-    """Sort the nodes that were reached by counting, and say where each level ends."""
-    starts = np.zeros(len(hops) + 1, np.uint32)
-    count = deepest = 0
-    for hop in hops:
-        if hop != MISSING:
-            starts[hop + 1] += 1
-            count, deepest = count + 1, max(deepest, int(hop))
-    for depth in range(deepest):
-        starts[depth + 1] += starts[depth]
-    nodes = np.empty(count, np.uint32)
-    for node in range(len(hops)):
-        hop = hops[node]
-        if hop != MISSING:
-            nodes[starts[hop]] = node
-            starts[hop] += 1
-    return nodes, starts[: deepest + 1]
+def _count_levels(start: int, stop: int, size: int, hops: Indices, level_count: int, counts_by_slice: Array) -> None:
+    counts = counts_by_slice[start // size]
+    for hop in hops[start:stop]:
+        counts[min(hop, np.uint32(level_count))] += 1
+
+
+@kernel
+def _place_by_level(
+    start: int,
+    stop: int,
+    size: int,
+    hops: Indices,
+    parents: Indices,
+    level_count: int,
+    cursors_by_slice: Array,
+    nodes: Indices,
+    their_parents: Indices,
+) -> None:
+    cursors = cursors_by_slice[start // size]
+    for node in range(np.uint32(start), np.uint32(stop)):
+        level = min(hops[node], np.uint32(level_count))
+        place = cursors[level]
+        cursors[level], nodes[place], their_parents[place] = place + 1, node, parents[node]
 
 
 @kernel
