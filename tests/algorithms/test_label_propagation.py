@@ -1,7 +1,8 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from fractions import Fraction
 
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 
 from tests.algorithms.communities import modularity_by_definition, stored, weight_matrix, written
 from tests.algorithms.support import Sample, multigraphs, random_graph, run
+from uql_engine.algorithms.community._tally import Links, empty_tally
+from uql_engine.algorithms.community._winner import commonest
 from uql_engine.errors import ArgumentError, DataError, LimitError
 from uql_engine.runtime.kernel import forced_tier
 
@@ -135,6 +138,38 @@ def test_a_spent_label_travels_no_further():
 def test_two_neighbours_settle_on_one_label(name):
     stats = run(name, Sample(2, [(0, 1)])).stats
     assert (stats["label_count"], stats["iterations"], stats["converged"]) == (1, 2, True)
+
+
+def streets(side):
+    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(side, side))
+    edges = np.array(grid.edges)
+    return Sample(len(grid), edges[np.random.default_rng(0).random(len(edges)) < 0.7].tolist())
+
+
+def test_sparse_graphs_start_in_patches_unless_labels_are_given(tier):
+    sample = streets(60)
+    answer, graph = run("lpa", sample), nx.Graph(sample.edges)
+    assert answer.stats["modularity"] > 0.75 > 0.6 > run("lpa", sample, node_label_property="_uuid").stats["modularity"]
+    assert answer.rows.rows() == run("hanp", sample).rows.rows()
+    labels = answer.rows["label_1"].to_list()
+    for node in graph:
+        heard = Counter(labels[other] for other in graph[node])
+        assert heard[labels[node]] == max(heard.values())
+
+
+@pytest.mark.parametrize(("count", "size"), [(2, 3), (2, 4), (300, 5)])
+def test_patches_keep_cliques_apart(count, size):
+    graph = nx.ring_of_cliques(count, size) if count > 2 else nx.barbell_graph(size, 0)
+    found = [run("lpa", Sample(len(graph), list(graph.edges)), seed=seed).stats["label_count"] for seed in range(9)]
+    assert np.median(found) >= 0.9 * count
+
+
+def test_counts_start_again_before_they_overflow(tier):
+    offsets = np.array([0, 3], np.uint32)
+    links = Links(offsets[:-1], offsets[1:], np.array([1, 2, 3], np.uint32), np.empty(0))
+    tally = empty_tally(3, links)
+    tally.counts[:] = 2**32 - 2
+    assert commonest(tally, links, 0, np.array([0, 1, 2, 2], np.uint32), True, np.uint64(0)) == 2
 
 
 def test_ties_are_drawn_evenly():

@@ -15,6 +15,7 @@ from uql_engine.graph.topology import Adjacency, Memo
 from uql_engine.runtime import inline_kernel, prefetch
 
 _ARCS_PER_CACHE_LINE = 16
+_MOST_COUNT = 2**32 - 1
 
 
 class Links(NamedTuple):
@@ -37,9 +38,13 @@ class Links(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """`met` lists the labels that have a total, perhaps more than once. Whoever fills a tally clears it."""
+    """`met` lists the labels that have a total, perhaps more than once. Whoever fills a tally clears it.
+
+    Links without weights are quicker to count in `counts`, which need no clearing: see `count_floor`.
+    """
 
     totals: Floats
+    counts: Indices
     met: Indices
 
 
@@ -58,7 +63,18 @@ def links_of(adjacency: Adjacency, weighed_by: GraphView | None = None) -> Links
 
 
 def empty_tally(label_count: int, links: Links) -> Tally:
-    return Tally(np.zeros(label_count), np.empty(max(label_count, int(links.degrees.max(initial=0))) + 1, np.uint32))
+    met = np.empty(max(label_count, int(links.degrees.max(initial=0))) + 1, np.uint32)
+    return Tally(np.zeros(label_count), np.zeros(label_count + 1, np.uint32), met)
+
+
+@inline_kernel
+def count_floor(tally: Tally, link_count: int) -> np.uint32:
+    """Start to count some links. Return the floor to count from, which no earlier count exceeds."""
+    if tally.counts[-1] > _MOST_COUNT - link_count:
+        tally.counts[:] = 0
+    floor = tally.counts[-1]
+    tally.counts[-1] += link_count
+    return floor
 
 
 @inline_kernel

@@ -1,7 +1,7 @@
-"""What `lpa` and `hanp` share: the starting labels, the order of the votes, their winner and the statistics.
+"""What `lpa` and `hanp` share: the starting labels, the order of the votes and the statistics.
 
 No two nodes of one colour are neighbours, so a colour class can vote on many threads and still give one result
-(Cordasco and Gargano, 2010). After two rounds, only nodes that heard of a change vote again.
+(Cordasco and Gargano, 2010). Once most labels have settled, only nodes that heard of a change vote again.
 """
 
 from __future__ import annotations
@@ -20,8 +20,9 @@ from uql_engine.algorithms._partition import label_count, members_by_label
 from uql_engine.algorithms.community._coloring import greedy_colors
 from uql_engine.algorithms.community._labels import Labels, nulls_apart
 from uql_engine.algorithms.community._modularity import modularity_of
+from uql_engine.algorithms.community._patches import patches
 from uql_engine.algorithms.community._tally import Links, Tally, empty_tally, links_of, with_positive_weights
-from uql_engine.arrays import MISSING, Array, Floats, Indices, Mask
+from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, NodeProperty, Param
 from uql_engine.graph.topology import REVERSE, Direction
 from uql_engine.runtime import inline_kernel, run_ranges, split_by_load
@@ -39,11 +40,8 @@ Changes = tuple[int, float]  # how many nodes changed their labels, and how far 
 Round = Callable[[np.uint64], list[Changes]]  # runs one round, with the key of its random draws
 STATS = ("label_count", "modularity", "iterations", "converged")
 
-_TIE = 1e-12  # relative: sums that differ by less may differ only in the order of their terms
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
-_HIGH_HALF = np.uint64(2**64 - 2**32)
-_LAST_RANK = np.uint64(2**64 - 1)
 _RANGE_LOADS = (30_000, 250_000)
+_LEAST_SHARED_LOAD = 200_000  # of a round: below it, waiting for threads after each class costs more than they gain
 _ROUNDS = 10  # about how often a run reads each arc
 
 
@@ -66,6 +64,7 @@ class Election:
         self, graph: GraphView, labels: pl.Series | None, direction: Direction, loop_num: int | None, seed: int
     ) -> None:
         self._graph, self._loop_num, self._seed = graph, loop_num, seed
+        self._may_start_ahead = labels is None and direction == "both" and loop_num is None
         if labels is None:
             self.labels = Labels(arrays.indices(0, graph.node_count), graph.uuids())
         else:
@@ -79,10 +78,14 @@ class Election:
         links = links_of(graph.adjacency(direction, loops), graph)
         if loop_num is None:
             listeners = links_of(graph.adjacency(REVERSE[direction], loops))
-            self._class_offsets, voters = graph.derived("color classes", lambda: _color_classes(graph, loops))
+            offsets, voters = graph.derived("color classes", lambda: _color_classes(graph, loops))
         else:
             voters, listeners = arrays.indices(0, graph.node_count), links
-            self._class_offsets = np.array([0, graph.node_count], np.uint32)
+            offsets = np.array([0, graph.node_count], np.uint32)
+        self._classes: Callable[[int], list[list[int]]] = lambda steps_per_arc: graph.derived(
+            ("voting ranges", direction, loop_num is None, steps_per_arc),
+            lambda: _ranges_by_class(offsets, links.load_before(voters) * steps_per_arc),
+        )
         awake = np.ones(graph.node_count, np.bool_)
         self.ballot = Ballot(voters, voters.copy(), links, listeners, awake, at_once=loop_num is not None)
 
@@ -93,6 +96,15 @@ class Election:
         if len(links.weights):
             weights *= links.weights
         self.ballot = self.ballot._replace(links=links._replace(weights=weights))
+
+    def head_start(self) -> Indices:
+        """Return the codes to start from: by patch, if labels are mere names and all votes weigh the same."""
+        codes = self.labels.codes
+        if not self._may_start_ahead or len(self.ballot.links.weights):
+            return codes.copy()
+        firsts = patches(self.ballot.links)
+        self.ballot = self.ballot._replace(waking=bool(np.count_nonzero(firsts != codes) > len(codes) // 2))
+        return firsts
 
     def hold(
         self,
@@ -131,34 +143,39 @@ class Election:
         work = _ROUNDS * width * (len(ballot.voters) + len(ballot.links.targets))
         tally_of_thread = cache(lambda _: empty_tally(len(self.labels.values), ballot.links))
         run_class = partial(run_ranges, vote, scratch=lambda: (tally_of_thread(get_ident()),), work=work)
-        classes = self._ranges_by_class(width**2)
+        classes = self._classes(width**2)
+        load_per_voter = width**2 * len(ballot.links.targets) / max(len(ballot.voters), 1)
+        whole_classes = [0, *(bounds[-1] for bounds in classes)]
 
         def run(key: np.uint64) -> list[Changes]:
             nonlocal ballot
             old = tuple(array.copy() for array in state) if ballot.at_once else state
             arguments = (ballot, key, *old, *state, *settings)
-            changes = [change for bounds in classes for change in run_class(bounds, *arguments)]
+            if np.count_nonzero(ballot.awake) * load_per_voter < _LEAST_SHARED_LOAD:
+                changes = run_class(whole_classes, *arguments, serial=True)
+            else:
+                changes = [change for bounds in classes for change in run_class(bounds, *arguments)]
             ballot = ballot._replace(waking=not ballot.at_once)  # the first round would have woken nearly all
             return changes
 
         return run
 
-    def _ranges_by_class(self, steps_per_arc: int) -> list[list[int]]:
-        """Cut a class into several ranges, since no thread can start on the next class before it ends.
 
-        Classes too small for that are joined into one range, whose nodes vote in turn.
-        """
-        before = self.ballot.links.load_before(self.ballot.voters) * steps_per_arc
-        least, most = _RANGE_LOADS
-        classes: list[list[int]] = []
-        for start, stop in pairwise(self._class_offsets.tolist()):
-            load = before[start : stop + 1] - before[start]
-            if classes and load[-1] <= least and len(classes[-1]) == 2 and before[stop] - before[classes[-1][0]] < most:
-                classes[-1][1] = stop
-                continue
-            size = min(max(int(load[-1]) // 4 + 1, least), most)
-            classes.append([start + bound for bound in split_by_load(load, size)])
-        return classes
+def _ranges_by_class(offsets: Indices, before: Ints) -> list[list[int]]:
+    """Cut a class into several ranges, since no thread can start on the next class before it ends.
+
+    Classes too small for that are joined into one range, whose nodes vote in turn.
+    """
+    least, most = _RANGE_LOADS
+    classes: list[list[int]] = []
+    for start, stop in pairwise(offsets.tolist()):
+        load = before[start : stop + 1] - before[start]
+        if classes and load[-1] <= least and len(classes[-1]) == 2 and before[stop] - before[classes[-1][0]] < most:
+            classes[-1][1] = stop
+            continue
+        size = min(max(int(load[-1]) // 4 + 1, least), most)
+        classes.append([start + bound for bound in split_by_load(load, size)])
+    return classes
 
 
 def _color_classes(graph: GraphView, loops: int) -> tuple[Indices, Indices]:
@@ -186,31 +203,3 @@ def wake_listeners(ballot: Ballot, node: int) -> None:
     if ballot.waking:
         for arc in range(ballot.listeners.starts[node], ballot.listeners.stops[node]):
             ballot.awake[ballot.listeners.targets[arc]] = True
-
-
-@inline_kernel
-def outweighs(total: float, other: float) -> bool:
-    return total - _TIE * abs(total) > other
-
-
-@inline_kernel
-def winner(tally: Tally, met_count: int, held: int, floor: float, at_once: bool, key: np.uint64) -> np.uint32:
-    """Return the heaviest label, or MISSING if none weighs more than `floor`.
-
-    A tie goes to the smallest label when all vote at once; otherwise to the label `held`, or else to a random one.
-    """
-    most = floor
-    for slot in range(np.uint32(met_count)):
-        total = tally.totals[tally.met[slot]]
-        most = total if total > most else most
-    if most == floor:
-        return np.uint32(MISSING)
-    if not at_once and not outweighs(most, tally.totals[held]):
-        return np.uint32(held)
-    scramble = np.uint64(0) if at_once else _SCRAMBLE
-    first = _LAST_RANK
-    for slot in range(np.uint32(met_count)):
-        label = np.uint64(tally.met[slot])
-        rank = ((label ^ key) * scramble) & _HIGH_HALF | label  # a draw in the high half, the label in the low one
-        first = min(first, rank | _LAST_RANK * np.uint64(outweighs(most, tally.totals[label])))
-    return np.uint32(first & ~_HIGH_HALF)

@@ -21,8 +21,8 @@ from uql_engine.algorithms.community._voting import (
     LabelProperty,
     call_voters,
     wake_listeners,
-    winner,
 )
+from uql_engine.algorithms.community._winner import winner
 from uql_engine.arrays import MISSING, Floats, Indices
 from uql_engine.catalog import GraphView, MaxIterations, Output, Param, Seed, Shape, Weights, Write, algorithm
 from uql_engine.errors import ArgumentError
@@ -58,13 +58,13 @@ def hanp(
     adopts the label with most votes, at the top score of the neighbours that offered it, less `delta` if the label is
     new to it. Without `loop_num`, a label whose score is 0 or less is not passed on. With it, such labels still vote.
 
-    Rounds, ties, self-loops, parallel edges, isolated nodes, null labels and the statistics are as in `lpa`. Writing
-    the property `p` stores `p_1` as text, and `score_1`.
+    Rounds, ties, self-loops, parallel edges, isolated nodes, null labels and the statistics are as in `lpa`, and so
+    are the starting patches if `m` and `delta` are 0. Writing the property `p` stores `p_1` as text, and `score_1`.
     """
     election = Election(graph, node_label_property, direction, loop_num, seed)
     if m != 0:
         election.weigh_voices(_preferences(graph, m))
-    labels, scores = election.labels.codes.copy(), np.ones(graph.node_count)
+    labels, scores = election.labels.codes.copy() if delta else election.head_start(), np.ones(graph.node_count)
     stats = election.hold(_pass_on, (labels, scores), delta, most_rounds=max_iterations, most_drift=np.inf)
     column = arrays.take(election.labels.values, labels)
     return Output({"label_1": column, "score_1": arrays.null_like(pl.Series(scores), column)}, stats)

@@ -20,11 +20,10 @@ from uql_engine.algorithms.community._voting import (
     Heard,
     LabelProperty,
     call_voters,
-    outweighs,
     wake_listeners,
-    winner,
 )
 from uql_engine.algorithms.community._voting_in_parts import ElectionInParts
+from uql_engine.algorithms.community._winner import commonest, outweighs, winner
 from uql_engine.arrays import MISSING, Array, Floats, Indices
 from uql_engine.catalog import (
     GraphView,
@@ -86,6 +85,12 @@ def lpa(
     Without `loop_num`, neighbours never vote at the same time, so labels do not swap back and forth. A tie then
     favours a label that the node holds, and is otherwise drawn at random; the run ends when nothing changes.
 
+    Where nodes have few neighbours, as in a road network, ties would end the run at a few nodes to each label. So the
+    nodes there start in patches that share a label. A patch grows from a node with up to four edges, and takes in nodes
+    that have a quarter of their edges to it, until its degrees sum to √(2 × edges). In a large graph this can unite
+    small, sparse groups. There are no patches with `loop_num`, weights, a `direction` other than `both`, or starting
+    labels: `node_label_property: "_uuid"` starts every node apart.
+
     `label_count` covers all label columns, and `modularity` is that of `label_1`. Writing the property `p` stores
     `p_1` to `p_k` as text, and `probability_1` to `probability_k`.
     """
@@ -99,7 +104,7 @@ def lpa(
     width = max(min(k, len(values)), 1)
     labels = np.full((graph.node_count, width), MISSING, np.uint32)
     shares = np.zeros(labels.shape)
-    labels[:, 0], shares[:, 0] = codes, 1.0
+    labels[:, 0], shares[:, 0] = election.head_start(), 1.0
     if width == 1:
         stats = election.hold(_keep_one, (labels.ravel(),), most_rounds=max_iterations, most_drift=0)
     else:
@@ -134,17 +139,21 @@ def _keep_one(
     for position in range(start, call_voters(ballot, start, stop)):
         node = ballot.called[position]
         prefetch_links(links, ballot.called, position)
-        met_count = count_links(tally, links, node, labels)
-        label = winner(tally, met_count, labels[node], 0.0, ballot.at_once, random_bits(key, node))
-        clear(tally, met_count)
+        if len(links.weights):
+            met_count = count_links(tally, links, node, labels)
+            label = winner(tally, met_count, labels[node], 0.0, ballot.at_once, random_bits(key, node))
+            clear(tally, met_count)
+        else:
+            label = commonest(tally, links, node, labels, ballot.at_once, random_bits(key, node))
         if label != MISSING and label != labels[node]:
             new_labels[node] = label
             relabelled += 1
             if not ballot.waking:
                 continue
             for arc in range(listeners.starts[node], listeners.stops[node]):
-                if labels[listeners.targets[arc]] != label:  # those that hold it have only more reason to keep it
-                    ballot.awake[listeners.targets[arc]] = True
+                other = listeners.targets[arc]  # if it holds the label, it has only more reason to keep it
+                ballot.awake[other if labels[other] != label else node] = True  # a branch would be mispredicted
+            ballot.awake[node] = False
     return relabelled, 0.0
 
 
