@@ -21,7 +21,7 @@ from uql_engine.algorithms.community._coloring import greedy_colors
 from uql_engine.algorithms.community._labels import Labels, nulls_apart
 from uql_engine.algorithms.community._modularity import modularity_of
 from uql_engine.algorithms.community._patches import patches
-from uql_engine.algorithms.community._tally import Links, Tally, empty_tally, links_of, with_positive_weights
+from uql_engine.algorithms.community._tally import Links, empty_tally, links_of, with_positive_weights
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, NodeProperty, Param
 from uql_engine.graph.topology import REVERSE, Direction
