@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.graphs import generate, nodes_for
 from benchmarks.harness import best_time, print_header, print_row, seconds
 from benchmarks.loading import write_files
+from uql_grammar.tables import write_tables
 
 PACKAGES = ("uql", "uql_engine", "uql_grammar", "uql_repl")
 PYTHON = """
@@ -66,10 +67,11 @@ def _compare(edge_count, peer, peer_program, options):
 
 
 def _fresh_install(folder):
-    """Copy the packages as pip leaves them: with bytecode, but with no compiled kernels and no parser tables."""
+    """Copy the packages as pip leaves them: with bytecode and the parser's tables, but with no compiled kernels."""
     for name in PACKAGES:
         source = importlib.util.find_spec(name).submodule_search_locations[0]
         shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    write_tables(folder / "uql_grammar")
     compileall.compile_dir(folder, quiet=1)
     return os.environ | {"PYTHONPATH": str(folder), "PYTHONSAFEPATH": "1"}
 

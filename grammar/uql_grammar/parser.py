@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import difflib
 import re
-from functools import cache
-from pathlib import Path
 
-from lark import Lark, UnexpectedCharacters, UnexpectedToken
+from lark import UnexpectedCharacters, UnexpectedToken
 
 from uql_grammar import ast
-from uql_grammar.builder import Builder
 from uql_grammar.errors import GrammarError, NestingError
 from uql_grammar.script import KEYWORDS, bracket_deeper_than
+from uql_grammar.tables import lalr_parser
 
 DEEPEST_NESTING = 200
 _LEVELS_OF_A_STATEMENT = 8  # of the tree, above its first expression
@@ -31,20 +28,6 @@ _HINTS = {
 }
 
 
-@cache
-def _parser() -> Lark:
-    folder = Path(__file__).parent
-    return Lark(
-        (folder / "uql.lark").read_text(encoding="utf-8"),
-        start="statement",
-        parser="lalr",
-        transformer=Builder(),
-        keep_all_tokens=True,
-        maybe_placeholders=False,
-        cache=str(folder / "__pycache__" / "uql.tables"),  # a pickle, so not in Lark's default, the shared temp folder
-    )
-
-
 def parse(text: str) -> ast.Statement:
     """Parse a statement without its `;`."""
     if half := re.search("[\ud800-\udfff]", text):
@@ -52,7 +35,7 @@ def parse(text: str) -> ast.Statement:
     if (start := bracket_deeper_than(text, DEEPEST_NESTING)) is not None:  # the tree has no level for a mere ( )
         raise NestingError(_TOO_DEEP, ast.Span(start, start + 1))
     try:
-        statement = _parser().parse(text)
+        statement = lalr_parser().parse(text)
     except UnexpectedCharacters as error:
         start = error.pos_in_stream or 0
         raise _unexpected(text, ast.Span(start, start + 1), error.allowed) from None
@@ -90,6 +73,8 @@ def _unexpected(text: str, span: ast.Span, expected: set[str] | None) -> Grammar
 
 def _near_keyword(text: str, span: ast.Span) -> str:
     """A mistyped keyword reads as the start of a method chain, so the parser stops at the word after it."""
+    import difflib
+
     words = [*re.findall(r"\w+", text[max(span.start - 40, 0) : span.start])[-1:], text[span.start : span.end]]
     for word in (word for word in words if len(word) > 3 and word.lower() not in KEYWORDS):
         if near := difflib.get_close_matches(word.lower(), sorted(KEYWORDS), n=1, cutoff=0.75):
