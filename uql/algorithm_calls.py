@@ -7,12 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from uql.result import Result
-from uql.statements import parsed
 from uql.table import Table
-from uql.values.source import Source
 from uql_engine.catalog.registry import Registry
 from uql_engine.errors import ArgumentError, Error, UnknownNameError
-from uql_grammar import ast, quote_name
 
 
 class UnknownAlgorithmError(UnknownNameError, AttributeError):
@@ -25,8 +22,10 @@ class Algorithms:
     `node_filter` and `edge_filter` take a condition in UQL, such as `"age > $least"`, with `parameters` for its values.
     """
 
-    def __init__(self, registry: Registry, execute: Callable[[str, Mapping[str, Any]], Result]) -> None:
-        self._registry, self._execute = registry, execute
+    def __init__(
+        self, registry: Registry, execute: Callable[[str, Mapping[str, Any]], Result], run: Callable[..., Table]
+    ) -> None:
+        self._registry, self._execute, self._run = registry, execute, run
 
     def __dir__(self) -> list[str]:
         return self._registry.names()
@@ -50,12 +49,16 @@ class Algorithms:
                 raise ArgumentError(
                     f"{algorithm.name} takes its parameters by name: {', '.join(algorithm.parameters)}."
                 )
-            filters = _filter("node_filter", node_filter) + _filter("edge_filter", edge_filter)
-            statement = f"algo({quote_name(algorithm.name)}).params($_params){filters}"
+            is_filtered = node_filter is not None or edge_filter is not None
             try:
+                if not is_filtered and given.get("projection") is None:
+                    return self._run(algorithm.name, given, parameters)
+                from uql.algorithm_statements import statement_for
+
+                statement = statement_for(algorithm.name, node_filter, edge_filter)
                 return self._execute(statement, {**(parameters or {}), "_params": given})[algorithm.name]
             except Error as error:
-                if not filters:  # the caller never saw this statement
+                if not is_filtered:  # the caller never saw this statement
                     error.line = error.column = None
                 raise error from None
 
@@ -69,18 +72,3 @@ class Algorithms:
         listed = (f"{each.name}: {each.accepts}. {each.about.doc}" for each in algorithm.parameters.values())
         call.__doc__ = "\n".join([algorithm.description, "", *listed])
         return call
-
-
-def _filter(method: str, condition: str | None) -> str:
-    if condition is None:
-        return ""
-    if not isinstance(condition, str):
-        raise ArgumentError(f'{method} takes a condition as text, such as "age > 30".')
-    text = condition if condition.lstrip().startswith("{") else "{" + condition + "\n}"  # it may end in a comment
-    written = f"{method}({text}\n)"
-    statement = parsed(written, Source(written))  # alone, so that the text cannot add clauses to the statement
-    clause = statement.query.sides[0].clauses[0]
-    call = clause.chain if isinstance(clause, ast.ChainClause) else None
-    if not isinstance(call, ast.Call) or call.span.end < len(written):
-        raise ArgumentError(f'{method} takes one condition, such as "age > 30".')
-    return f".{written}"

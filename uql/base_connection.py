@@ -13,15 +13,13 @@ from typing import TYPE_CHECKING, Any, Self
 from uql.algorithm_calls import Algorithms
 from uql.executor.commits.ledger import Ledger
 from uql.executor.session import Session
+from uql.executor.shortcuts.algorithm_runs import whole_result
 from uql.file_paths import FilePath, resolved
 from uql.result import Result
-from uql.statements import Runner
+from uql.table import Table
 from uql.values.convert import from_user
-from uql.values.source import Source
 from uql_engine.errors import ArgumentError, Error, FileError
-from uql_engine.formats.writing import OutputFolder
 from uql_engine.runtime import Job, Progress
-from uql_grammar import split
 
 if TYPE_CHECKING:
     from uql_engine.cluster.attaching import Cluster
@@ -44,9 +42,9 @@ class BaseConnection:
         cluster: Cluster | None,
     ) -> None:
         self._open_session: Session | None = session
-        self._runner, self._cluster = Runner(session), cluster
+        self._cluster = cluster
         self.threads, self.on_progress, self.memory_limit = threads, on_progress, memory_limit
-        self.algo = Algorithms(session.registry, self.execute)
+        self.algo = Algorithms(session.registry, self.execute, self._run_algorithm)
         storage = session.ledger.storage
         self.path: Path | None = storage.folder if storage else None
         self.read_only = session.ledger.read_only
@@ -64,7 +62,7 @@ class BaseConnection:
             try:
                 session.close()
             finally:
-                self._open_session, self._runner = None, Runner(Session(OutputFolder()))
+                self._open_session = None
                 if self._cluster:
                     self._cluster.close()
 
@@ -78,11 +76,13 @@ class BaseConnection:
 
     def run_script(self, script: str, parameters: Parameters = None, *, file: str | None = None) -> Iterator[Result]:
         """Run each statement as the result before it is taken. Warnings are left on the results, and not issued."""
+        from uql.statements import Runner, statements_in
+
         if not isinstance(script, str):
             raise ArgumentError(f"A script is text, not a {type(script).__name__}. For a file, use execute_file().")
         values = _checked(parameters)
-        for text, start in split(script):
-            yield self._run(text, Source(script, start, file), values)
+        for text, source in statements_in(script, file):
+            yield Runner(self._session).run(text, source, values, self._job())
 
     def run_file(self, path: FilePath, parameters: Parameters = None) -> Iterator[Result]:
         """As `run_script`, for a `.uql` file."""
@@ -134,7 +134,7 @@ class BaseConnection:
         old.tasks.wait()
         new = Session(old.folder, Ledger(Storage(folder, read_only=self.read_only)))
         new.registry = old.registry
-        self._open_session, self._runner, self.path = new, Runner(new), folder
+        self._open_session, self.path = new, folder
         old.close()
 
     @property
@@ -150,9 +150,14 @@ class BaseConnection:
     def _job(self) -> Job:
         return Job(self.threads, self.on_progress, memory_limit=self.memory_limit, cluster=self._cluster)
 
-    def _run(self, text: str, source: Source, parameters: Mapping[str, Any]) -> Result:
-        self._session  # noqa: B018 - raises if the connection cannot be used
-        return self._runner.run(text, source, parameters, self._job())
+    def _run_algorithm(self, name: str, given: Mapping[str, Any], parameters: Parameters) -> Table:
+        values = _checked({**(parameters or {}), "_params": given})["_params"]
+        session = self._session
+        graph = session.graphset.graph
+        with self._job() as job:
+            item = whole_result(session.registry.get(name), values, graph)
+        issue_warnings(job.warnings)
+        return Table([item], graph, job.warnings)
 
     def _last(self, results: Iterator[Result]) -> Result:
         last = None

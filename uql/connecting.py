@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from uql.connection import Connection
-from uql.executor.commands.transfers import NoFiles
 from uql.executor.commits.ledger import Ledger
+from uql.executor.files import NoFiles
 from uql.executor.session import Session
 from uql.file_paths import FilePath, resolved
 from uql_engine.errors import ArgumentError, ClusterError

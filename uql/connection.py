@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from uql.base_connection import BaseConnection, issue_warnings
-from uql.executor.commands.transfers import loaded
-from uql.executor.session import Returned
+from uql.executor.files import loaded
+from uql.executor.returned import Returned
 from uql.file_paths import FilePath
-from uql.introspection import aliases_in
 from uql.table import Table
 from uql.values.kinds import from_stored, struct_of
 from uql_engine.catalog.declaration import Algorithm
 from uql_engine.errors import ArgumentError, Error
 from uql_engine.graph.schema import DEFAULT, Kind
-from uql_grammar import quote_name
 
 if TYPE_CHECKING:
     from uql_engine.formats.report import LoadReport
@@ -108,6 +106,8 @@ class Connection(BaseConnection):
 
     def example(self, name: str) -> str:
         """A statement that runs an algorithm on the demo graph."""
+        from uql_grammar import quote_name
+
         algorithm = self.describe(name)
         return f"algo({quote_name(algorithm.name)}).params({algorithm.example}) as r return r"
 
@@ -127,6 +127,8 @@ class Connection(BaseConnection):
 
     def aliases(self, text: str) -> dict[str, list[str]]:
         """The aliases that an unfinished statement defines, each with its columns or properties."""
+        from uql.introspection import aliases_in
+
         return aliases_in(text, self._session.graphset.graph, self._session.registry)
 
     @property

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -78,6 +77,8 @@ def text_table(frame: pl.DataFrame, numeric: Collection[str]) -> str:
 
 def html_table(heading: Sequence[str], parts: Sequence[pl.DataFrame], numeric: Collection[str]) -> str:
     """Lay out frames of text for a notebook, with a row of dots between them."""
+    import html
+
     names = list(dict.fromkeys(name for part in parts for name in part.columns))
 
     def row(tag: str, texts: Iterable[str]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +26,8 @@ class Picture:
 
     def _repr_html_(self) -> str:
         """A frame keeps the page and the notebook out of each other's way."""
+        import html
+
         frame = 'sandbox="allow-scripts allow-downloads" style="width: 100%; height: 640px; border: 0"'
         return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import polars as pl
 
-from uql.executor.session import Returned
+from uql.executor.returned import Returned
 from uql.values.kinds import fields, kind_of, kind_of_dtype, simplified
 from uql.values.presenting import as_texts
 from uql_engine import arrays

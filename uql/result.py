@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from uql.executor.session import Returned
+from uql.executor.returned import Returned
 from uql.file_paths import FilePath
 from uql.picture import Picture
 from uql.table import ROWS_AT_ONCE, Table
@@ -34,6 +34,9 @@ class Result(Mapping[str, Table]):
         if name not in self._items:
             raise UnknownItemError(unknown_name("item", str(name), self._items, "The result has").message)
         return Table([self._items[name]], self._graph, self.warnings)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._items
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._items)

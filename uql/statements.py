@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import uql_grammar
 from uql.executor.context import Context
+from uql.executor.plans import execute
 from uql.executor.session import Session
 from uql.executor.shortcuts.lookups import Lookup, lookup_for
 from uql.executor.shortcuts.small_inserts import insert_directly
@@ -20,7 +21,7 @@ from uql.planner.steps import Plan
 from uql.result import Result
 from uql.values.source import Source
 from uql.values.terms import NOW
-from uql_engine.errors import LimitError, ParseError
+from uql_engine.errors import LimitError, ParseError, past_limit
 from uql_engine.graph.snapshot import Graph
 from uql_engine.runtime import Job
 from uql_grammar import ast
@@ -42,7 +43,7 @@ class _Kept(NamedTuple):
 class Runner:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._plans: dict[str, _Kept] = {}
+        self._plans: dict[str, _Kept] = session.plans
 
     def run(self, text: str, source: Source, parameters: Mapping[str, Any], job: Job) -> Result:
         session = self._session
@@ -69,12 +70,9 @@ class Runner:
                         graphset = session.graphset
                         plan = self._plan(text, source, parameters, graphset.graph)
                     context = Context(graphset.graph, source, parameters, job, graphset.projections)
-                    items = session.execute(plan, graphset, context)
-        except RecursionError:
-            error = LimitError("The statement, or a value in it, is nested too deeply or has too many clauses.")
-            raise source.at(ast.Span(0, 1), error) from None
-        except MemoryError:
-            raise source.at(ast.Span(0, 1), LimitError("The statement needs more memory than there is.")) from None
+                    items = execute(session, plan, graphset, context)
+        except (RecursionError, MemoryError) as error:
+            raise source.at(ast.Span(0, 1), past_limit(error)) from None
         return Result(items, context.graph, job.warnings, job.messages)
 
     def _kept(self, text: str, parameters: Mapping[str, Any], graph: Graph) -> _Kept | None:
@@ -97,6 +95,10 @@ class Runner:
                 self._plans.clear()
             self._plans[text] = _Kept(plan, lookup_for(plan), catalog)
         return plan
+
+
+def statements_in(script: str, file: str | None) -> Iterator[tuple[str, Source]]:
+    return ((text, Source(script, start, file)) for text, start in uql_grammar.split(script))
 
 
 def _suits(plan: Plan, parameters: Mapping[str, Any]) -> bool:

@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from uql.display import display_texts, html_table, text_table
-from uql.executor.session import Returned
+from uql.executor.returned import Returned
 from uql.file_paths import FilePath
 from uql.picture import Picture
 from uql.values.convert import from_user
 from uql.values.json_text import json_texts
-from uql.values.kinds import fields, from_stored, kind_of, simplified
+from uql.values.kinds import fields, from_stored, is_plain, kind_of, kind_of_dtype, simplified
 from uql.values.presenting import as_texts, json_forms, plain_column
 from uql_engine import arrays
 from uql_engine.cluster.view import PartitionedView
@@ -220,6 +220,9 @@ class Table:
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
+        first = self._items[0].values
+        if len(self._items) == 1 and _is_record(first.dtype) and is_plain(frame := first.struct.unnest()):
+            return frame
         self._require_room("a frame", lambda sample: int(sample._frame.estimated_size()))
         columns = {item.name: plain_column(self._graph, item.values, item.carried) for item in self._items}
         only = next(iter(columns.values()))
@@ -280,6 +283,10 @@ class Table:
 
     def _with(self, items: list[Returned]) -> Table:
         return Table(items, self._graph, self.warnings)
+
+
+def _is_record(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Struct) and kind_of_dtype(dtype) == "object"
 
 
 def _deep_size(value: Any) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 from typing import Self
 
@@ -85,8 +84,16 @@ class CancelledError(Error):
     """The work was stopped on request."""
 
 
+def past_limit(error: RecursionError | MemoryError) -> LimitError:
+    if isinstance(error, MemoryError):
+        return LimitError("The statement needs more memory than there is.")
+    return LimitError("The statement, or a value in it, is nested too deeply or has too many clauses.")
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Return ` Did you mean "x"?` for the nearest known name, or nothing."""
+    import difflib
+
     by_folded = {other.lower(): other for other in known}
     completions = [other for other in by_folded if len(name) > 2 and other.startswith(name.lower())]
     near = sorted(completions, key=len) or difflib.get_close_matches(name.lower(), by_folded, n=1)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
+import polars as pl
 
 from uql.planner.stages import NO_LIMIT
 from uql.values.batch import Batch
@@ -14,6 +15,7 @@ from uql_engine.arrays import Array, Indices, Ints, Mask
 from uql_engine.runtime.memory import RowTally
 
 T = TypeVar("T")
+Found = tuple[Indices, dict[str, pl.Series]]  # rows of a stage's input, and the columns that extend each
 
 BATCH_ROWS = 1 << 20
 FIRST_ROWS = 1 << 12  # a first piece is small, in case a `limit` needs no more

@@ -8,8 +8,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from uql.executor.commands.transfers import given_options, named_files, require_files
+from uql.executor.commands.transfers import given_options, named_files
 from uql.executor.commits.database import Projection
+from uql.executor.files import require_files
 from uql.planner.steps import Invocation
 from uql_engine.catalog.declaration import Call
 from uql_engine.cluster.view import PartitionedView, require_served

@@ -16,8 +16,6 @@ from uql.executor.reads.aggregation import aggregated
 from uql.executor.reads.joins import product
 from uql.executor.reads.relational import Stream
 from uql.executor.reads.search import Searcher
-from uql.executor.writes.inserts import insert
-from uql.executor.writes.updates import delete, update
 from uql.planner import steps
 from uql.planner.stages import AlgorithmRows
 from uql.planner.steps import RUN, Block, Step, changes_graph
@@ -114,6 +112,9 @@ def _stream(step: Step, inputs: list[Stream], context: Context, runs: int | None
 
 
 def _written(step: Step, batches: Stream, context: Context) -> Iterator[Batch]:
+    from uql.executor.writes.inserts import insert
+    from uql.executor.writes.updates import delete, update
+
     batch = joined(held(batches))
     if not batch.size:
         return

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import accumulate, chain, pairwise
@@ -32,23 +31,26 @@ from uql.values.kinds import (
 )
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices
+from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, DataError
 from uql_engine.graph.paths import EDGE, NODE, PATH_EDGES, PATH_NODES
 from uql_engine.graph.schema import TIME
 from uql_engine.times import in_utc
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NodeRef:
+    __slots__ = ("position",)
     position: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class EdgeRef:
+    __slots__ = ("position",)
     position: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PathRef:
     nodes: tuple[NodeRef, ...]
     edges: tuple[EdgeRef, ...]

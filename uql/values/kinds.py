@@ -91,6 +91,18 @@ def struct_of(columns: dict[str, pl.Series]) -> pl.Series:
     return pl.DataFrame(columns).to_struct()
 
 
+def objects_of(frame: pl.DataFrame) -> pl.Series:
+    """Make an object of each of an algorithm's rows."""
+    if is_plain(frame):
+        return frame.to_struct()
+    return struct_of({c.name: c if isinstance(c.dtype, pl.Struct) else from_stored(c) for c in frame.get_columns()})
+
+
+def is_plain(frame: pl.DataFrame) -> bool:
+    """Tell whether each column is held in the same way when stored, as values, and in a user's frame."""
+    return all(type(dtype) in _ALREADY_WIDE for dtype in frame.dtypes)
+
+
 def variants(values: pl.Series) -> Iterator[tuple[Indices, pl.Series]]:
     """Split a column by kind, without its nulls: the rows of each kind, and their values."""
     for column in fields(values).values() if kind_of(values) == "mixed" else [values]:

@@ -2,37 +2,15 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from uql.executor.commands.arguments import arguments
+from uql.executor.files import loaded, require_files
 from uql.planner.steps import Command, Invocation
-from uql_engine.errors import ArgumentError, FileError
+from uql_engine.errors import ArgumentError
 from uql_engine.formats.writing import OutputFolder
 from uql_engine.graph.snapshot import Graph
 from uql_engine.runtime import current_job
-
-
-class NoFiles(OutputFolder):
-    """The folder of a connection whose statements may neither read nor write files."""
-
-    def target(self, name: str, *, overwrite: bool = False) -> Path:
-        raise _no_files()
-
-
-def require_files(folder: OutputFolder) -> None:
-    if isinstance(folder, NoFiles):
-        raise _no_files()
-
-
-def loaded(graph: Graph, folder: OutputFolder, what: str, *source: Any) -> tuple[Graph, Any]:
-    """Call `load_<what>`, and keep later output from replacing the files that it read."""
-    from uql_engine.formats import loading  # the readers take a while to import
-
-    graph, report = getattr(loading, f"load_{what}")(graph, *source)
-    for path in report.files:
-        folder.protect(path)
-    return graph, report
 
 
 def load(command: Command, graph: Graph, folder: OutputFolder) -> tuple[Graph, list[dict[str, Any]]]:
@@ -58,10 +36,6 @@ def export(command: Command, graph: Graph, folder: OutputFolder) -> list[dict[st
     method = command.methods[0]
     name, options = arguments(method, '"file"', "{options}?")
     return [exporting.export(graph, method.name, name, folder, options or {})]  # type: ignore[arg-type]
-
-
-def _no_files() -> FileError:
-    return FileError("Statements cannot read or write files: the connection was opened with files=False.")
 
 
 def named_files(method: Invocation) -> Any:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from uql.executor.chunks import Quota, in_chunks
+from uql.executor.chunks import Found, Quota, in_chunks
 from uql.executor.context import Context
 from uql.executor.paths.wave import Gate, Wave
 from uql.executor.reads.selection import pair_keys
@@ -18,7 +18,6 @@ from uql_engine import arrays
 from uql_engine.arrays import Indices
 from uql_engine.graph.paths import paths
 
-Found = tuple[Indices, dict[str, pl.Series]]
 Level = tuple[int, Indices, Indices]  # a distance, and the groups and elements found at it
 
 

@@ -8,13 +8,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from uql.executor.chunks import Quota
+from uql.executor.chunks import Found, Quota
 from uql.executor.context import Context
 from uql.executor.paths.cheapest import by_trying_each_length, least_cost
 from uql.executor.paths.counting import count_around, count_last_edges, is_countable
 from uql.executor.paths.expedition import Expedition, Guide
 from uql.executor.paths.frontier import Frontier, Move
-from uql.executor.paths.hops import Found
 from uql.executor.paths.shortest import fewest_edges
 from uql.executor.paths.wave import ANY_EDGE, ANY_NODE, Beacon, Gate
 from uql.executor.reads.selection import Pairs, Tester, all_matches, distinct_pairs, elements_column, matches

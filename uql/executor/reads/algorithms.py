@@ -8,17 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from uql.executor.chunks import spans
+from uql.executor.chunks import Found, spans
 from uql.executor.context import Context
-from uql.executor.file_projections import partitioned
-from uql.executor.paths.hops import Found
-from uql.executor.projections import projected, projection_named
 from uql.executor.reads.selection import mask_of
 from uql.planner.algorithms import slots_of
 from uql.planner.stages import AlgorithmRows, AlgorithmSite
 from uql.values.batch import Batch
 from uql.values.convert import EdgeRef, NodeRef, PathRef, from_python, from_user, to_python
-from uql.values.kinds import from_stored, struct_of
+from uql.values.kinds import objects_of
 from uql_engine import arrays
 from uql_engine.catalog.declaration import Call
 from uql_engine.catalog.graph_parameters import Nodes, Weight
@@ -80,11 +77,7 @@ def _records(run: Run, stage: AlgorithmRows) -> Iterable[pl.Series]:
         if not run.shape.stats:
             raise ArgumentError(f"{run.call.algorithm.name} has no statistics.")
         return [from_python([from_user(run.stats)])]
-    frames = run.batches(None if stage.part == "results" else run.shape.second)
-    return (
-        struct_of({c.name: c if isinstance(c.dtype, pl.Struct) else from_stored(c) for c in f.get_columns()})
-        for f in frames
-    )
+    return map(objects_of, run.batches(None if stage.part == "results" else run.shape.second))
 
 
 def _call_for(site: AlgorithmSite, row: Batch, context: Context) -> Call | None:
@@ -118,6 +111,9 @@ def _view(site: AlgorithmSite, call: Call, row: Batch, context: Context) -> Grap
     masks = [mask_of(selector, row, context) for selector in (site.node_filter, site.edge_filter)]
     if (name := call.values["projection"]) is None:
         return GraphView.of(context.graph, *masks)
+    from uql.executor.file_projections import partitioned
+    from uql.executor.projections import projected, projection_named
+
     with context.source.blame(site.value_spans["projection"]):
         if (projection := projection_named(context.projections, name)).files:
             if any(mask is not None for mask in masks):

@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from uql.executor.chunks import BATCH_ROWS, Quota, TooWide, in_chunks
+from uql.executor.chunks import BATCH_ROWS, Found, Quota, TooWide, in_chunks
 from uql.executor.context import Context
-from uql.executor.paths.hops import Found, find_hops, find_spread
-from uql.executor.paths.walk import find_paths
 from uql.executor.reads.algorithms import algorithm_rows
 from uql.executor.reads.selection import all_matches, elements_column, matches
 from uql.planner.stages import AlgorithmRows, Check, Hops, Scan, Spread, Stage, Walk
@@ -97,11 +95,15 @@ class Searcher:
             case Scan():
                 return self._scan(stage, batch, quota)
             case Walk():
+                from uql.executor.paths.walk import find_paths
+
                 return find_paths(stage, batch, context, quota, wanted)
-            case Hops():
-                return find_hops(stage, batch, context)
-            case Spread():
-                return find_spread(stage, batch, context)
+            case Hops() | Spread():
+                from uql.executor.paths.hops import find_hops, find_spread
+
+                return (
+                    find_hops(stage, batch, context) if isinstance(stage, Hops) else find_spread(stage, batch, context)
+                )
             case Check():
                 return [(arrays.indices_of(stage.test.mask(batch, context)), {})]
             case AlgorithmRows():

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uql.executor.reads.selection import elements_column
-from uql.executor.session import Returned
+from uql.executor.returned import Returned
 from uql.planner.stages import NO_LIMIT, Anchor, Leg, Scan, Selector, Walk
 from uql.planner.steps import Block, Compute, Plan, Search
 from uql.values import operators

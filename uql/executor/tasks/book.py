@@ -280,4 +280,5 @@ def _wait_for_all() -> None:
 
 
 # `atexit` would be too late: by then the thread pool that tasks compute on takes no more work.
-threading._register_atexit(_wait_for_all)  # type: ignore[attr-defined]
+with suppress(RuntimeError):  # Python is already exiting
+    threading._register_atexit(_wait_for_all)  # type: ignore[attr-defined]

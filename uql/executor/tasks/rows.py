@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from uql.planner.steps import Invocation
 from uql.values.convert import from_user
 from uql_engine.errors import ArgumentError, unknown_name
+
+if TYPE_CHECKING:
+    from uql.planner.steps import Invocation
 
 Row = dict[str, Any]
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from uql_engine.algorithms._matrix import Matrix, divide
 from uql_engine.algorithms._matrix_in_parts import MatrixInParts
-from uql_engine.algorithms.centrality._by_components import schedule, solve_in_order
 from uql_engine.algorithms.centrality._power import Outcome, Stopping, dot, iterate
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView, Nodes, Output, Param
@@ -93,10 +92,11 @@ class RankFlow:
 
     def _head_start(self, stopping: Stopping) -> Outcome | None:
         last = None if stopping.counts_rounds else self.last
-        is_local = isinstance(self.links, Matrix) and stopping.allows_shortcuts(self.links)
-        if is_local and (order := schedule(self.graph, self.direction)):
-            assert isinstance(self.links, Matrix)
-            return solve_in_order(order, self.links, self.gain, self.base, stopping, last)
+        if isinstance(self.links, Matrix) and stopping.allows_shortcuts(self.links):
+            from uql_engine.algorithms.centrality._by_components import schedule, solve_in_order
+
+            if order := schedule(self.graph, self.direction):
+                return solve_in_order(order, self.links, self.gain, self.base, stopping, last)
         return None if last is None else Outcome(last)
 
     def _iterate(self, start: Outcome, stopping: Stopping, entering: Callable[[Floats], Floats | float]) -> Outcome:
