@@ -18,10 +18,12 @@ from tests.algorithms.distance_support import (
     weightings,
 )
 from tests.algorithms.support import Sample, multigraphs, random_graph, run
+from uql_engine.algorithms.paths import _cost_tables
 from uql_engine.algorithms.paths._landmarks import landmark_table
 from uql_engine.catalog.writeback import property_values
 from uql_engine.errors import DataError
 from uql_engine.graph.view import GraphView
+from uql_engine.runtime.kernel import forced_tier
 
 small_graphs = any_graphs(min_nodes=2, max_nodes=6, max_edges=12, weights=(0.0, 0.0, 1.0, 2.0, 5.0))
 
@@ -178,8 +180,35 @@ def test_files_and_writeback(tmp_path):
 
 
 def test_all_pairs_come_in_bounded_batches_with_any_number_of_threads():
-    sample = random_graph(1100, 4000)
+    sample = random_graph(1700, 6000)
     one, three = (run("apsp", sample, weight="w", threads=threads) for threads in (1, 3))
     assert one.rows.equals(three.rows)
     assert max(map(len, one.run.batches())) < len(one.rows) / 2
     assert len(run("apsp", chain(100_000), limit=5).rows) == 5
+
+
+@pytest.mark.parametrize("unit", [None, 1, 10**4, 10**9, 0.1])
+@pytest.mark.parametrize("direction", ["out", "in", "both"])
+@pytest.mark.parametrize("edge_count", [75, 400])
+def test_tables_hold_the_very_costs_of_single_searches(tier, unit, direction, edge_count):
+    sample = random_graph(70, edge_count)
+    sample.edges[:40] = [(node, node + 1) for node in range(40)]
+    sample.edge_properties["w"] = [(weight - 1) * (unit or 1) for weight in sample.edge_properties["w"]]
+    weight = unit and "w"
+    rows = distances_to_others(sample, direction, weight)
+    expected = sorted((node, other, cost) for node, row in rows.items() for other, cost in row.items())
+    assert pair_rows(run("apsp", sample, direction=direction, weight=weight)) == expected
+
+
+def test_sources_that_need_more_sweeps_than_the_trial_did(monkeypatch):
+    monkeypatch.setattr(_cost_tables, "_MOST_SWEEPS", 2)
+    monkeypatch.setattr(_cost_tables, "_LEAST_REACHED", 0)
+    sample = random_graph(64, 120)
+    sample.edges = [(start | 1, end | 1) for start, end in sample.edges]  # the trial takes the even nodes
+    view = GraphView.of(sample.snapshot()).weighted(("w",))
+    sources = np.arange(64, dtype=np.uint32)
+    with forced_tier("interpreted"):
+        table = _cost_tables.cost_tables(view, "out", sources)(sources)
+        assert _cost_tables.cost_tables(view, "out", sources[1::2]) is None
+    for node, row in distances_to_others(sample, "out", "w").items():
+        assert {other: cost for other, cost in enumerate(table[node]) if cost < 2**15} == row | {node: 0}

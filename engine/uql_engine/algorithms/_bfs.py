@@ -112,15 +112,15 @@ def hops_to(graph: GraphView, direction: Direction, goals: Indices) -> Floats:
     return fold_ranges(tally_range, bounds, merge_tallies, new_tallies(count), scratch=plan.scratch)
 
 
-def hop_tables(graph: GraphView, direction: Direction) -> Callable[[Indices], Floats]:
-    """Return a function for the hops from each of a few distinct sources to each node; 0 where it is not reached."""
+def hop_tables(graph: GraphView, direction: Direction, unreached: np.generic) -> Callable[[Indices], Array]:
+    """Return a function for the hops from each of a few distinct sources to each node."""
     forward, back, count = graph.adjacency(direction), graph.adjacency(REVERSE[direction]), graph.node_count
     lists, arc_count = (forward.offsets, forward.targets, back.offsets, back.targets), len(forward.targets)
 
-    def hop_table(sources: Indices) -> Floats:
-        table = np.zeros((len(sources), count))
+    def hop_table(sources: Indices) -> Array:
+        table = np.full((len(sources), count), unreached)
         search = tally_hops.sized(table.size + arc_count)
-        search(0, len(sources), sources, BY_PAIR, *lists, *ANY_HOPS, table, *word_scratch(count))
+        search(0, len(sources), sources, BY_PAIR, *lists, 0, UNBOUNDED, table, *word_scratch(count))
         return table
 
     return hop_table
@@ -154,8 +154,8 @@ def _plan(graph: GraphView, direction: Direction, sources: Indices, hops: Hops) 
     steps = max(1, most_steps(forward, hops.last))
     size, work = max(1, _STEPS_PER_RANGE // steps), len(sources) * steps
     apart = not len(sources) or hops.last == 1 or steps * 8 < count
-    deep = not apart and hops.last > _SHALLOW and _depth(graph) > _SHALLOW
-    if apart or (deep and (2 * len(sources) < count or 8 * _depth(graph) > count)):  # scattered, or along a chain
+    deep = not apart and hops.last > _SHALLOW and depth_of(graph) > _SHALLOW
+    if apart or (deep and (2 * len(sources) < count or 8 * depth_of(graph) > count)):  # scattered, or along a chain
         arguments: tuple[Any, ...] = (forward.offsets, forward.targets, *hops)
         return _Plan(
             _tally_balls, sources, None, arguments, partial(hop_scratch, count, len(forward.targets)), size, work
@@ -166,7 +166,7 @@ def _plan(graph: GraphView, direction: Direction, sources: Indices, hops: Hops) 
     return _Plan(tally_hops, sources[order], order, arguments, partial(word_scratch, count), size, work // 4)
 
 
-def _depth(graph: GraphView) -> int:
+def depth_of(graph: GraphView) -> int:
     """The levels of a search from the busiest node: a measure of the diameter."""
 
     def measure() -> int:

@@ -54,6 +54,20 @@ class _Code:
         first = self.builder.insert_element(self.ir.VectorType(value.type, width)(None), value, int32(0))
         return self.builder.shuffle_vector(first, first, self.ir.VectorType(int32, width)(None))
 
+    def is_less(self, first: Any, second: Any) -> Any:
+        compare = self.builder.icmp_unsigned if self._are_integers(first) else self.builder.fcmp_ordered
+        return compare("<", first, second)
+
+    def add(self, first: Any, second: Any) -> Any:
+        return (self.builder.add if self._are_integers(first) else self.builder.fadd)(first, second)
+
+    def lower(self, variable: Any, offers: Any) -> None:
+        known = self.load(variable)
+        self.store(self.builder.select(self.is_less(known, offers), known, offers), variable)
+
+    def _are_integers(self, vector: Any) -> bool:
+        return isinstance(vector.type.element, self.ir.IntType)
+
     def steps(self, start: Any, stop: Any, width: int = 1) -> Any:
         return self.utils.for_range_slice(self.builder, start, stop, start.type(width))
 
@@ -80,7 +94,7 @@ def _summing(code: _Code, table: Any, rows: Any, sums: Any) -> None:
     total = code.variable(code.repeated(code.ir.DoubleType()(0), ROW_WIDTH))
     with code.steps(zero, rows.nitems) as (index, _):
         added = code.load(code.row(table, code.item(rows, index), ROW_WIDTH))
-        code.store(code.builder.fadd(code.load(total), added), total)
+        code.store(code.add(code.load(total), added), total)
     code.store(code.load(total), code.lanes(sums, zero, ROW_WIDTH))
 
 
@@ -94,11 +108,10 @@ def _lowering(code: _Code, table: Any, row: Any, rows: Any, lengths: Any) -> Any
     builder, own = code.builder, code.row(table, row, COST_LANES)
     least = code.variable(before := code.load(own))
     with code.steps(rows.nitems.type(0), rows.nitems) as (index, _):
-        costs, known = code.load(code.row(table, code.item(rows, index), COST_LANES)), code.load(least)
-        offers = builder.fadd(costs, code.repeated(code.item(lengths, index), COST_LANES))
-        code.store(builder.select(builder.fcmp_ordered("<", known, offers), known, offers), least)
+        costs = code.load(code.row(table, code.item(rows, index), COST_LANES))
+        code.lower(least, code.add(costs, code.repeated(code.item(lengths, index), COST_LANES)))
     code.store(code.load(least), own)
-    lowered = builder.bitcast(builder.fcmp_ordered("<", code.load(least), before), code.ir.IntType(COST_LANES))
+    lowered = builder.bitcast(code.is_less(code.load(least), before), code.ir.IntType(COST_LANES))
     return builder.icmp_unsigned("!=", lowered, lowered.type(0))
 
 
@@ -106,11 +119,11 @@ def _lowering(code: _Code, table: Any, row: Any, rows: Any, lengths: Any) -> Any
 def lower_row(table: Array, row: Any, rows: Indices, lengths: Array) -> bool:
     """Lower a row of a table that is `COST_LANES` wide to the least of some rows, each plus its length.
 
-    Tell whether it changed. The lengths must have the table's type.
+    Tell whether it changed. The lengths must have the table's type: floats, or unsigned and too small to wrap.
     """
-    least = (table[rows] + lengths[:, None]).min(axis=0, initial=np.inf)
+    least = np.vstack((table[row], table[rows] + lengths[:, None])).min(axis=0)
     changed = bool((least < table[row]).any())
-    np.minimum(table[row], least, out=table[row])
+    table[row] = least
     return changed
 
 
@@ -138,12 +151,9 @@ def _choosing(code: _Code, values: Any, tags: Any, start: Any, stop: Any, tag: A
     )
     least, places = code.variable(none), none.type(list(range(SLACK)))
     with code.steps(start, stop, SLACK) as (index, _):
-        inside = builder.icmp_unsigned(
-            "<", places, code.repeated(builder.trunc(builder.sub(stop, index), int32), SLACK)
-        )
-        tagged = builder.icmp_unsigned("==", code.load(code.lanes(tags, index, SLACK)), wanted)
-        found = builder.select(builder.and_(inside, tagged), code.load(code.lanes(values, index, SLACK)), none)
-        code.store(builder.select(builder.icmp_unsigned("<", found, code.load(least)), found, code.load(least)), least)
+        inside = code.is_less(places, code.repeated(builder.trunc(builder.sub(stop, index), int32), SLACK))
+        counts = builder.and_(inside, builder.icmp_unsigned("==", code.load(code.lanes(tags, index, SLACK)), wanted))
+        code.lower(least, builder.select(counts, code.load(code.lanes(values, index, SLACK)), none))
     signature, name = code.ir.FunctionType(int32, [none.type]), f"llvm.vector.reduce.umin.v{SLACK}i32"
     return builder.call(code.utils.get_or_insert_function(builder.module, signature, name), [code.load(least)])
 

@@ -1,6 +1,6 @@
 """All-pairs shortest paths: one search from each source, or back from each goal where those are few.
 
-The searches are those of `sssp`, but small graphs without weights are searched from 64 sources at once.
+The searches are those of `sssp`, but small graphs are searched from many sources at once.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms._bfs import UNBOUNDED, ball, forget, hop_scratch, hop_tables
+from uql_engine.algorithms._bfs import UNBOUNDED, ball, forget, hop_scratch
 from uql_engine.algorithms._bit_search import LANES
 from uql_engine.algorithms._dijkstra import Network, Search, begin, network_of, new_search, settle
 from uql_engine.algorithms._reach import (
@@ -23,17 +23,18 @@ from uql_engine.algorithms._reach import (
     sort_scratch,
     split_sources,
 )
+from uql_engine.algorithms.paths._cost_tables import UNREACHED, cost_tables
 from uql_engine.algorithms.paths._costs import AllPaths, Costs, RecordPath, SsspType, checked_network, costs_from
 from uql_engine.algorithms.paths._routes import routes
 from uql_engine.arrays import Array, Floats, Indices, Mask
 from uql_engine.catalog import Columns, Directed, File, GraphView, Nodes, Output, Ref, Shape, algorithm
 from uql_engine.graph.paths import paths
 from uql_engine.graph.topology import REVERSE, Direction
-from uql_engine.runtime import current_job, kernel, split_evenly, spread_ranges
+from uql_engine.runtime import current_job, kernel, signed, spread_ranges
 
 _Pairs = dict[str, Array]
 _COLUMNS = {"node1": Ref.NODE, "node2": Ref.NODE, "totalCost": float}
-_MOST_TABLE_NODES = 16_384  # a table's rows are scanned in full, whatever the source reaches
+_CELLS_PER_BATCH = 1_100_000  # arrays of this size get huge pages, which are three times as quick to touch first
 _MOST_PAIRS_HELD = 10_000_000  # searches back from the goals have to be sorted by source
 
 
@@ -72,21 +73,27 @@ def apsp(
 
 
 def _from_sources(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[_Pairs]:
-    in_tables = graph.weights is None and graph.node_count <= _MOST_TABLE_NODES
-    return (_from_tables if in_tables else _from_searches)(graph, direction, sources, goals)
-
-
-def _from_tables(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[_Pairs]:
-    hop_table = hop_tables(graph, direction)
+    if (cost_table := cost_tables(graph, direction, sources)) is None:
+        return _from_searches(graph, direction, sources, goals)
+    work = len(sources) * len(goals)
 
     def list_range(start: int, stop: int) -> _Pairs:
-        table = hop_table(sources[start:stop])
-        table = table if len(goals) == table.shape[1] else table[:, goals]
-        found = table > 0
-        starts = sources[start:stop].repeat(np.count_nonzero(found, axis=1))
-        return {"node1": starts, "node2": np.broadcast_to(goals, found.shape)[found], "totalCost": table[found]}
+        columns, found = _empty_columns((stop - start) * len(goals)), 0
+        for first in range(start, stop, LANES):
+            table = cost_table(some := sources[first : min(first + LANES, stop)])
+            found = _list_table.sized(work)(table, UNREACHED[table.dtype.type], some, goals, *columns, found)
+        return _filled(columns, found)
 
-    return spread_ranges(list_range, split_evenly(len(sources), LANES))
+    size = max(1, _CELLS_PER_BATCH // graph.node_count // LANES) * LANES
+    return spread_ranges(list_range, [0, *range(LANES, len(sources), size), len(sources)])
+
+
+def _empty_columns(room: int) -> tuple[Indices, Indices, Floats]:
+    return np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room)
+
+
+def _filled(columns: tuple[Array, ...], count: int) -> _Pairs:
+    return {name: column[:count] for name, column in zip(_COLUMNS, columns, strict=True)}
 
 
 def _from_searches(graph: GraphView, direction: Direction, sources: Indices, goals: Indices) -> Iterator[_Pairs]:
@@ -96,10 +103,8 @@ def _from_searches(graph: GraphView, direction: Direction, sources: Indices, goa
     wanted[goals] = True
 
     def list_range(stage: Indices, start: int, stop: int, *scratch: Any) -> _Pairs:
-        room = range_capacity(count, stop - start)
-        columns: tuple[Array, Array, Array] = (np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room))
-        found = _list_costs.sized(work)(stage[start:stop], network, wanted, *columns, *scratch)
-        return {name: column[:found] for name, column in zip(_COLUMNS, columns, strict=True)}
+        columns = _empty_columns(range_capacity(count, stop - start))
+        return _filled(columns, _list_costs.sized(work)(stage[start:stop], network, wanted, *columns, *scratch))
 
     def scratch() -> tuple[Any, ...]:
         return new_search(network), *hop_scratch(count, len(network.targets)), *sort_scratch(count)
@@ -133,6 +138,27 @@ def _source_by_source(
                 yield pairs(source, found.goals, costs) | {"path": paths(found.nodes, found.edges, found.lengths)}
         elif len(reached):
             yield pairs(source, reached, costs)
+
+
+@kernel
+def _list_table(
+    table: Array,
+    unreached: float,
+    sources: Indices,
+    goals: Indices,
+    starts: Indices,
+    ends: Indices,
+    costs: Floats,
+    count: int,
+) -> int:
+    filled = np.uint64(count)
+    for row in range(len(sources)):
+        source, row_costs = sources[row], table[row]
+        for goal in goals:
+            if row_costs[goal] < unreached and goal != source:
+                starts[filled], ends[filled], costs[filled] = source, goal, row_costs[goal]
+                filled += np.uint64(1)
+    return signed(filled)
 
 
 @kernel
