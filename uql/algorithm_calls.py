@@ -8,6 +8,7 @@ from typing import Any
 
 from uql.result import Result
 from uql.table import Table
+from uql_engine.catalog.declaration import Algorithm
 from uql_engine.catalog.registry import Registry
 from uql_engine.errors import ArgumentError, Error, UnknownNameError
 
@@ -26,6 +27,7 @@ class Algorithms:
         self, registry: Registry, execute: Callable[[str, Mapping[str, Any]], Result], run: Callable[..., Table]
     ) -> None:
         self._registry, self._execute, self._run = registry, execute, run
+        self._calls: dict[Algorithm, Callable[..., Table]] = {}
 
     def __dir__(self) -> list[str]:
         return self._registry.names()
@@ -37,7 +39,11 @@ class Algorithms:
             algorithm = self._registry.get(name)
         except UnknownNameError as error:
             raise UnknownAlgorithmError(error.message) from None
+        if algorithm not in self._calls:
+            self._calls[algorithm] = self._call_of(algorithm)
+        return self._calls[algorithm]
 
+    def _call_of(self, algorithm: Algorithm) -> Callable[..., Table]:
         def call(
             *positional: Any,
             node_filter: str | None = None,

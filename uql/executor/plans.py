@@ -9,10 +9,14 @@ from typing import Any
 from uql.executor.chunks import held
 from uql.executor.commits.database import Graphset
 from uql.executor.context import Context
+from uql.executor.reads.algorithms import start_run
 from uql.executor.returned import Returned
 from uql.executor.session import Session
+from uql.executor.shortcuts.algorithm_runs import all_rows
 from uql.executor.streams import Profile, run_block
-from uql.planner.steps import Block, Command, Plan
+from uql.planner.stages import AlgorithmSite
+from uql.planner.steps import Block, Command, Compute, Plan, Search
+from uql.values.batch import ONE_ROW
 from uql.values.convert import concat, from_python, from_user
 from uql_engine import arrays
 
@@ -48,6 +52,10 @@ def execute(session: Session, plan: Plan, graphset: Graphset, context: Context) 
 
 
 def _query(block: Block, context: Context, profile: Profile | None) -> list[Returned]:
+    if profile is None and (site := _lone_algorithm(block)):
+        run, item = start_run(site, ONE_ROW, context), block.items[0]
+        with context.source.blame(site.span):
+            return [Returned(item.name, all_rows(run), item.step, item.carried, run)]
     batches = {step: held(stream) for step, stream in run_block(block, context, None, profile).items()}
     returned = []
     for item in block.items:
@@ -57,6 +65,14 @@ def _query(block: Block, context: Context, profile: Profile | None) -> list[Retu
             Returned(item.name, values, item.step, item.carried, context.runs.get(item.site) if item.site else None)
         )
     return returned
+
+
+def _lone_algorithm(block: Block) -> AlgorithmSite | None:
+    """Recognise `algo(...) as r return r`, which needs no streams."""
+    match block:
+        case Block(steps=[Search(optional=False)] | [Search(optional=False), Compute()], items=[item]):
+            return item.site if item.site and item.site.call else None
+    return None
 
 
 def _rows(items: Mapping[str, list[dict[str, Any]]]) -> list[Returned]:

@@ -1,9 +1,11 @@
-"""Runs an algorithm on the whole graph without a statement, so that `db.algo` need not import the language."""
+"""Gives an algorithm's whole result without streams. It imports no planner, so neither does a plain `db.algo` call."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
+
+import polars as pl
 
 from uql.executor.returned import Returned
 from uql.values.convert import concat
@@ -21,12 +23,16 @@ def whole_result(algorithm: Algorithm, given: Mapping[str, Any], graph: Graph) -
     for name in given:  # a wrong name is reported before a wrong value
         algorithm.argument(name, None)
     call = algorithm.call([algorithm.argument(name, value) for name, value in given.items()])
-    pieces, tally = [], RowTally()
     try:
         run = Run(call, GraphView.of(graph))
-        for rows in map(objects_of, run.batches()):
-            tally.add(len(rows), [rows])
-            pieces.append(rows)
-        return Returned(algorithm.name, concat(pieces, rechunk=False), None, run=run)
+        return Returned(algorithm.name, all_rows(run), None, run=run)
     except (RecursionError, MemoryError) as error:
         raise past_limit(error) from None
+
+
+def all_rows(run: Run) -> pl.Series:
+    pieces, tally = [], RowTally()
+    for rows in map(objects_of, run.batches()):
+        tally.add(len(rows), [rows])
+        pieces.append(rows)
+    return concat(pieces, rechunk=False)

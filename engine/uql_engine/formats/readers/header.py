@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import filterfalse, islice
 from typing import Literal
 
 import numpy as np
@@ -185,7 +186,8 @@ def _is_code_like(cell: str, sample: list[str]) -> bool:
 
 def _holds_values(sample: list[str]) -> bool:
     present = [text for text in sample if text and text.lower() not in NULL_WORDS]
-    return bool(present) and sum(map(is_value, present)) >= 0.9 * len(present)
+    words = islice(filterfalse(is_value, present), len(present) // 10, None)  # those beyond a tenth
+    return bool(present) and not any(words)
 
 
 def _repeats(cells: dict[int, str], body: Sequence[pl.Series], key_count: int) -> bool:
