@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.algorithms.structure import any_multigraphs, file_lines
 from tests.algorithms.support import Sample, multigraphs, random_graph, run
+from uql_engine.algorithms.connectivity import _trimming
 from uql_engine.algorithms.connectivity._components import strong_components
 from uql_engine.errors import DataError
 from uql_engine.graph.topology import Topology
@@ -47,6 +48,23 @@ def test_strong_components_are_numbered_in_topological_order(edge_count):
     labels = strong_components(Topology(200, starts, ends))
     assert (labels[starts] <= labels[ends]).all()
     assert set(labels) == set(range(labels.max() + 1))
+
+
+@given(sample=multigraphs(min_nodes=1, max_nodes=30, max_edges=45))
+def test_numbers_after_trimming_and_peeling_are_in_order_and_without_gaps(tier, sample):
+    starts, ends = np.array(sample.edges, np.uint32).reshape(-1, 2).T.copy()
+    labels = strong_components(Topology(sample.node_count, starts, ends))
+    groups = [set(np.flatnonzero(labels == label)) for label in range(labels.max() + 1)]
+    assert sorted(map(sorted, groups)) == sorted(map(sorted, oracle_components(sample, 2)))
+    assert (labels[starts] <= labels[ends]).all()
+
+
+def test_trimming_that_runs_out_of_rounds(monkeypatch):
+    monkeypatch.setattr(_trimming, "_MOST_KEPT", 1)
+    starts = np.append(np.arange(400), 210).astype(np.uint32)
+    ends = np.append(np.arange(1, 401), 190).astype(np.uint32)
+    labels = strong_components(Topology(401, starts, ends))
+    assert labels.tolist() == [*range(190), *[190] * 21, *range(191, 381)]
 
 
 def test_a_chain_of_a_million_nodes_needs_no_recursion():

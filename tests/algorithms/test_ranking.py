@@ -119,6 +119,18 @@ def test_shortcuts_reach_the_same_ranks(edge_count, params):
     assert column(answer).min() >= 0
 
 
+@pytest.mark.parametrize("direction", ["out", "in"])
+@pytest.mark.parametrize("back_edges", [0, 200])
+def test_a_dense_graph_with_few_cycles_is_solved_in_order(direction, back_edges):
+    pairs = np.sort(np.random.default_rng(1).integers(0, 6000, (60_000, 2)))
+    short = pairs[np.diff(pairs).ravel().argsort()[:back_edges]]
+    sample = Sample(6000, np.random.default_rng(2).permutation(6000)[np.vstack((pairs, short[:, ::-1]))].tolist())
+    graph = sample.networkx() if direction == "out" else sample.networkx().reverse()
+    answer = run("page_rank", sample, direction=direction)
+    assert answer.by_node("rank") == pytest.approx(nx.pagerank(graph, tol=1e-15, max_iter=1000), rel=1e-5)
+    assert answer.run.view.topology.memo.get(("component schedule", direction)) is not None
+
+
 def test_extrapolation_saves_rounds_and_keeps_ties_exact():
     half = random_graph(10_000, 20_000).edges
     twins = Sample(20_000, half + [(start + 10_000, end + 10_000) for start, end in half])

@@ -1,8 +1,11 @@
 from itertools import pairwise
 
 import networkx as nx
+import numpy as np
 import pytest
 from hypothesis import given
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from tests.algorithms.distance_support import any_graphs, chain, directions, file_lines, followed
 from tests.algorithms.support import Sample, random_graph, run
@@ -51,3 +54,17 @@ def test_statistics_and_file(tmp_path):
     answer = run("traverse", chain(3), uuids=2, direction="in")
     assert answer.stats == {"root": 2, "root_id": "1", "visited": 2}
     assert file_lines(answer, tmp_path) == ["1,1", "0,1"]
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+@pytest.mark.parametrize("edge_count", [130_000, 700_000])
+def test_a_large_tree_in_several_slices_matches_scipy(threads, edge_count):
+    sample = random_graph(110_000, edge_count)
+    sample.edges[:50] = [(0, node) for node in range(50)]
+    starts, ends = np.array(sample.edges).T
+    starts, ends = np.append(starts, ends), np.append(ends, starts)
+    hops = csgraph.dijkstra(sparse.csr_array((np.ones(len(ends)), (starts, ends))), indices=0, unweighted=True)
+    parents, down = np.full(len(hops), len(hops)), hops[ends] == hops[starts] + 1
+    np.minimum.at(parents, np.append(ends[down], 0), np.append(starts[down], 0))
+    order = hops.argsort(kind="stable")[: np.isfinite(hops).sum()]
+    assert tree_rows(sample, threads=threads) == list(zip(order, parents[order], hops[order], strict=True))

@@ -22,6 +22,8 @@ from uql_engine.runtime.gathering import gathered
 from uql_engine.runtime.ranges import Bounds, split_rows
 
 CACHED_COLUMNS = 2_500_000
+_NEAR_COLUMNS = 1_200_000
+_ENTRIES_AHEAD = np.uint64(48)
 _COLUMN_BLOCKS = 32
 _NEARBY_ROWS = 4096
 _LONG_ROW = 255
@@ -62,7 +64,7 @@ class Product:
         vector = gathered(vector, self.copied, room) if streamed else vector
         work = _FEWEST_PRODUCTS * (len(self.rows) + len(self.places))
         entries = (self.rows, self.offsets, self.places, self.weights)
-        run_ranges(_multiply, self.bounds, *entries, streamed, vector, product, work=work)
+        run_ranges(_multiply, self.bounds, *entries, vector, product, work=work)
         return product
 
 
@@ -77,10 +79,13 @@ def _copies(columns: Indices) -> Indices:
 
 
 @inline_kernel
-def row_product(row: int, offsets: Indices, columns: Indices, weights: Floats, vector: Floats) -> float:
+def row_product(entry: np.uint64, stop: np.uint64, columns: Indices, weights: Floats, vector: Floats) -> float:
     total = 0.0
-    for entry in range(offsets[row], offsets[row + 1]):
+    while entry < stop:
+        if len(vector) > _NEAR_COLUMNS:
+            prefetch(vector, columns[min(entry + _ENTRIES_AHEAD, np.uint64(len(columns) - 1))])
         total += vector[columns[entry]] * weights[entry] if len(weights) else vector[columns[entry]]
+        entry += np.uint64(1)
     return total
 
 
@@ -92,14 +97,13 @@ def _multiply(
     offsets: Indices,
     places: Indices,
     weights: Floats,
-    streamed: bool,
     vector: Floats,
     product: Floats,
 ) -> None:
+    first = np.uint64(offsets[start])
     for row in range(np.uint32(start), np.uint32(stop)):
-        if streamed and offsets[row] < offsets[row + 1]:
-            prefetch(vector, places[offsets[row]] + 64)
-        product[rows[row]] = row_product(row, offsets, places, weights, vector)
+        last = np.uint64(offsets[row + 1])
+        product[rows[row]], first = row_product(first, last, places, weights, vector), last
 
 
 @kernel

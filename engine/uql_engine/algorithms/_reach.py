@@ -9,7 +9,7 @@ import numpy as np
 from uql_engine import arrays
 from uql_engine.algorithms._bfs import UNBOUNDED, Hops, most_steps, reach_counts
 from uql_engine.algorithms._bit_search import LANES
-from uql_engine.algorithms.connectivity._components import lowest_members, strong_components, weak_components
+from uql_engine.algorithms.connectivity._components import strong_leaders, weak_components
 from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.graph.topology import Direction
 from uql_engine.graph.view import GraphView
@@ -29,7 +29,7 @@ def neighborhood_sizes(graph: GraphView, direction: Direction, sources: Indices,
     if direction == "both" or graph.topology.symmetric:
         components = weak_components(graph.topology)
         return np.bincount(components)[components[sources]] - 1
-    leaders = lowest_members(strong_components(graph.topology))[sources]
+    leaders = strong_leaders(graph.topology)[sources]
     distinct = arrays.distinct(leaders)
     return reach_counts(graph, direction, distinct)[distinct.searchsorted(leaders)]
 

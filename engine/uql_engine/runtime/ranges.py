@@ -65,23 +65,26 @@ def run_ranges(
     function = loop.sized(work)
     ranges = list(pairwise(bounds))
     results: list[Any] = [None] * len(ranges)
-    unclaimed = deque(range(len(ranges)))
+    threads = 1 if serial or not loop.compiles(work) else max(1, min(job.threads, len(ranges)))
+    cuts = (len(ranges) * thread // threads for thread in range(threads + 1))
+    unclaimed = [deque(range(*share)) for share in pairwise(cuts)]
 
-    def drain(reports: bool) -> None:
+    def drain(thread: int) -> None:
         own: tuple[Any, ...] | None = None
         try:
-            while (index := _claim(unclaimed)) is not None:
-                if reports:
-                    job.report(index, len(ranges))
+            for index in _claims(unclaimed, thread):
+                if not thread:
+                    job.report(len(ranges) - sum(map(len, unclaimed)) - 1, len(ranges))
                 own = scratch() if own is None else own
                 results[index] = function(*ranges[index], *arguments, *own)
-        finally:
-            unclaimed.clear()  # after a failure the other threads stop too
+        except BaseException:
+            for share in unclaimed:  # so that the other threads stop too
+                share.clear()
+            raise
 
-    helper_count = 0 if serial or not loop.compiles(work) else min(job.threads, len(ranges)) - 1
-    helpers = [Errand(job, drain, False) for _ in range(helper_count)]
+    helpers = [Errand(job, drain, thread) for thread in range(1, threads)]
     try:
-        drain(True)
+        drain(0)
     finally:
         started = settled(helpers)
     for helper in started:
@@ -135,8 +138,13 @@ def side_by_side(calls: Sequence[Callable[[], R]]) -> list[R]:
     return [shares[index % count][index // count] for index in range(len(calls))]
 
 
-def _claim(unclaimed: deque[int]) -> int | None:
-    try:
-        return unclaimed.popleft()
-    except IndexError:
-        return None
+def _claims(unclaimed: list[deque[int]], thread: int) -> Iterator[int]:
+    """A thread starts with its own share, whose data the last call left in its cache, and then takes others' last."""
+    for share in unclaimed[thread:] + unclaimed[:thread]:
+        take = share.popleft if share is unclaimed[thread] else share.pop
+        while share:
+            try:
+                index = take()
+            except IndexError:  # another thread was quicker
+                break
+            yield index

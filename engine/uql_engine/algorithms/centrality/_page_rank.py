@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
@@ -10,13 +9,14 @@ import numpy as np
 
 from uql_engine.algorithms._matrix import Matrix, divide
 from uql_engine.algorithms._matrix_in_parts import MatrixInParts
-from uql_engine.algorithms.centrality._power import Outcome, Stopping, dot, iterate
+from uql_engine.algorithms.centrality._power import Movement, Outcome, Stopping, dot, iterate, node_ranges
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView, Nodes, Output, Param
 from uql_engine.classes import dataclass
 from uql_engine.cluster.view import PartitionedView
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import REVERSE, Direction
+from uql_engine.runtime import kernel, run_ranges
 
 Damping = Annotated[float, Param("The share of its rank that a node passes on.", gt=0, lt=1)]
 Weaken = Annotated[Literal[1, 2], Param("1 is PageRank. 2 is ArticleRank, which adds the mean out-degree to each.")]
@@ -25,6 +25,7 @@ LoopNum = Annotated[int | None, Param("Run exactly this many rounds, on the clas
 InitValue = Annotated[float | None, Param("Start every node here (unset, at 0.2), on the classic scale.", gt=0)]
 
 _CLASSIC_START = 0.2
+_FEWEST_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class RankFlow:
     graph: GraphView
     direction: Direction
     links: Matrix | MatrixInParts
+    column_sums: Floats
     gain: Floats
     base: Floats | float
     last: Floats | None = None  # the scores before the graph changed, on the classic scale
@@ -42,7 +44,7 @@ class RankFlow:
     def of(cls, graph: GraphView, direction: Direction, damping: float, weaken: int, sources: Indices | None) -> Self:
         back = REVERSE[direction]
         links = MatrixInParts(graph, back) if isinstance(graph, PartitionedView) else Matrix.of(graph, back).moderated()
-        out_weights = links.column_sums
+        out_weights = column_sums = links.column_sums
         if weaken == 2 and graph.node_count:
             out_weights = out_weights + out_weights.mean()
         base: Floats | float = 1 - damping
@@ -51,7 +53,7 @@ class RankFlow:
                 raise ArgumentError('"source_ids" takes at least one node.')
             base = np.zeros(graph.node_count)
             base[sources] = 1 - damping
-        return cls(graph, direction, links, divide(damping, out_weights), base)
+        return cls(graph, direction, links, column_sums, divide(damping, out_weights), base)
 
     def resumed(self, last: Floats | None, *, are_shares: bool) -> Self:
         """Start from earlier scores, in which NaN marks a new node.
@@ -62,7 +64,7 @@ class RankFlow:
             return self
         last = np.where(new, np.nanmin(last), last)
         if are_shares:  # on the classic scale, what is not passed on equals what enters
-            last *= self.base * len(last) / (last.sum() - dot(last, self.gain * self.links.column_sums))
+            last *= self.base * len(last) / (last.sum() - dot(last, self.gain * self.column_sums))
         return replace(self, last=last)
 
     def ranks(
@@ -80,7 +82,7 @@ class RankFlow:
 
     def _on_classic_scale(self, init_value: float, stopping: Stopping) -> Outcome:
         start = self._head_start(stopping) or Outcome(np.full(self.graph.node_count, init_value))
-        return self._iterate(start, stopping, lambda _: self.base)
+        return self._iterate(start, stopping, self.base, refills=False)
 
     def _as_shares(self, stopping: Stopping) -> Outcome:
         """All rank that is not passed on enters again. The limit is the classic one over its sum, and comes sooner."""
@@ -88,7 +90,7 @@ class RankFlow:
         if start := self._head_start(stopping):
             start = start._replace(scores=start.scores / start.scores.sum())
         start = start or Outcome(np.full(self.graph.node_count, entry))
-        return self._iterate(start, stopping, lambda received: (1 - received.sum()) * entry)
+        return self._iterate(start, stopping, entry, refills=True)
 
     def _head_start(self, stopping: Stopping) -> Outcome | None:
         last = None if stopping.counts_rounds else self.last
@@ -99,12 +101,57 @@ class RankFlow:
                 return solve_in_order(order, self.links, self.gain, self.base, stopping, last)
         return None if last is None else Outcome(last)
 
-    def _iterate(self, start: Outcome, stopping: Stopping, entering: Callable[[Floats], Floats | float]) -> Outcome:
-        multiply, shares = self.links.multiplier(), np.empty(len(self.gain))
+    def _iterate(self, start: Outcome, stopping: Stopping, entry: Floats | float, *, refills: bool) -> Outcome:
+        rounds, extrapolate = _Rounds(self, entry, refills), stopping.allows_shortcuts(self.links)
+        return iterate(rounds.step, start, stopping, extrapolate=extrapolate, measure=lambda *_: rounds.movement)
 
-        def step(ranks: Floats) -> Floats:
-            received = multiply(np.multiply(ranks, self.gain, out=shares))
-            received += entering(received)
-            return received
 
-        return iterate(step, start, stopping, extrapolate=stopping.allows_shortcuts(self.links))
+class _Rounds:
+    """One pass over the nodes ends a round, measures it and prepares the next.
+
+    A node gets its `entry`; with `refills`, that share of all the rank that is not passed on.
+    """
+
+    def __init__(self, flow: RankFlow, entry: Floats | float, refills: bool) -> None:
+        self._multiply, self._gain, self._refills = flow.links.multiplier(), flow.gain, refills
+        self._passes, self._entries = flow.gain * flow.column_sums, np.atleast_1d(entry)
+        self._shares, self._bounds = np.empty(len(flow.gain)), node_ranges(len(flow.gain))
+        self._work = flow.links.size * _FEWEST_ROUNDS
+        self._ranks: Floats | None = None  # those that the shares are of
+        self._passed = 0.0
+
+    def step(self, ranks: Floats) -> Floats:
+        if ranks is not self._ranks:
+            self._finish(ranks, ranks, 0.0)
+        received = self._multiply(self._shares)
+        self._finish(ranks, received, 1 - self._passed if self._refills else 1.0)
+        return received
+
+    def _finish(self, old: Floats, new: Floats, entering: float) -> None:
+        arguments = (old, new, entering, self._entries, self._gain, self._passes, self._shares)
+        passed, totals, changes, largest = zip(
+            *run_ranges(_finish, self._bounds, *arguments, work=self._work), strict=True
+        )
+        self._ranks, self._passed, self.movement = new, sum(passed), Movement(sum(totals), sum(changes), max(largest))
+
+
+@kernel
+def _finish(
+    start: int,
+    stop: int,
+    old: Floats,
+    new: Floats,
+    entering: float,
+    entries: Floats,
+    gain: Floats,
+    passes: Floats,
+    shares: Floats,
+) -> tuple[float, float, float, float]:
+    passed = total = change = largest = 0.0
+    for node in range(np.uint64(start), np.uint64(stop)):
+        rank = new[node] + entering * (entries[node] if len(entries) > 1 else entries[0])
+        moved = abs(rank - old[node])
+        new[node], shares[node] = rank, rank * gain[node]
+        passed, total, change = passed + rank * passes[node], total + rank, change + moved
+        largest = largest if largest > moved else moved
+    return passed, total, change, largest

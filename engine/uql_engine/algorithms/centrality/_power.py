@@ -31,6 +31,7 @@ _SHORTCUT_SIZE = 50_000
 _SHORTCUT_ROUNDS = 100
 _MIXED_ROUNDS = 6
 _RANGE_SIZE = 50_000
+_BLOCK_SIZE = 64
 
 
 class Outcome(NamedTuple):
@@ -41,6 +42,14 @@ class Outcome(NamedTuple):
     @property
     def stats(self) -> dict[str, Any]:
         return {"iterations": self.iterations, "converged": self.converged}
+
+
+class Movement(NamedTuple):
+    """What a round did. Each row of two-dimensional scores has its own sums, and must settle on its own."""
+
+    total: Floats | float
+    change: Floats | float
+    largest: float  # of the changes
 
 
 @dataclass(frozen=True)
@@ -64,25 +73,30 @@ class Stopping:
         """
         return not self.counts_rounds and matrix.size >= _SHORTCUT_SIZE
 
-    def has_settled(self, old: Floats, new: Floats) -> bool:
-        """Compare two rounds. Each row of a two-dimensional array must settle on its own."""
-        totals = new.sum(axis=-1)
-        if not np.isfinite(totals).all():
+    def has_settled(self, movement: Movement) -> bool:
+        if not np.isfinite(movement.total).all():
             raise DataError("The scores overflow: the weights or parameters are too large, or too far apart.")
-        change = new - old
-        np.abs(change, out=change)
-        if self.max_change and change.max(initial=0.0) < self.max_change:
-            return True
-        return bool((change.sum(axis=-1) <= self.tolerance * totals).all())
+        return movement.largest < self.max_change or bool(np.all(movement.change <= self.tolerance * movement.total))
 
 
-def _ranges(node_count: int) -> Bounds:
+def movement_between(old: Floats, new: Floats) -> Movement:
+    change = new - old
+    np.abs(change, out=change)
+    return Movement(new.sum(axis=-1), change.sum(axis=-1), float(change.max(initial=0.0)))
+
+
+def node_ranges(node_count: int) -> Bounds:
     """An even number of them, so that two threads end together."""
     return split_evenly(node_count, node_count // (2 * (node_count // (4 * _RANGE_SIZE) + 1)) + 1)
 
 
 def iterate(
-    step: Callable[[Floats], Floats], start: Outcome, stopping: Stopping, *, extrapolate: bool = False
+    step: Callable[[Floats], Floats],
+    start: Outcome,
+    stopping: Stopping,
+    *,
+    extrapolate: bool = False,
+    measure: Callable[[Floats, Floats], Movement] = movement_between,
 ) -> Outcome:
     """Repeat `step`, which returns new scores of 0 or more. The rounds that `start` has taken count as done."""
     scores, iterations, converged = start
@@ -93,7 +107,7 @@ def iterate(
             scores = step(previous)
             iterations += 1
             if not stopping.exact or iterations == stopping.max_iterations:
-                converged = stopping.has_settled(previous, scores)
+                converged = stopping.has_settled(measure(previous, scores))
     return Outcome(scores, iterations, converged)
 
 
@@ -122,9 +136,9 @@ class _Trail:
         return scores
 
     def _extrapolated(self, latest: Floats) -> Floats:
-        bounds, rounds = _ranges(len(latest)), (*self._rounds, latest)
+        bounds, rounds = node_ranges(len(latest)), (*self._rounds, latest)
         work = _MIXED_ROUNDS**2 * len(latest)
-        products = np.sum(run_ranges(_change_products, bounds, rounds, work=work), axis=0)
+        products = np.sum(run_ranges(_change_products, bounds, rounds, work=work), axis=(0, -1))
         products += np.tril(products, -1).T
         lengths = np.sqrt(products.diagonal())
         cosines = products / np.outer(lengths, lengths) + 1e-13 * np.eye(_MIXED_ROUNDS)
@@ -140,14 +154,18 @@ class _Trail:
 
 @kernel
 def _change_products(start: int, stop: int, rounds: tuple[Floats, ...]) -> Floats:
-    """Return the lower triangle of the dot products between the changes that the rounds made."""
-    products, changes = np.zeros((_MIXED_ROUNDS, _MIXED_ROUNDS)), np.zeros(_MIXED_ROUNDS)
-    for node in range(np.uint32(start), np.uint32(stop)):
+    """Return the lower triangle of the dot products between the changes that the rounds made, each in parts."""
+    sums, changes = np.zeros((_MIXED_ROUNDS, _MIXED_ROUNDS, _BLOCK_SIZE)), np.empty((_MIXED_ROUNDS, _BLOCK_SIZE))
+    for first in range(start, stop, _BLOCK_SIZE):  # a sum for each place in a block, which vectorises
+        base, size = np.uint64(first), np.uint64(min(_BLOCK_SIZE, stop - first))
         for late in range(_MIXED_ROUNDS):
-            changes[late] = rounds[late + 1][node] - rounds[late][node]
+            before, after = rounds[late], rounds[late + 1]
+            for place in range(size):
+                changes[late, place] = after[base + place] - before[base + place]
             for early in range(late + 1):
-                products[late, early] += changes[late] * changes[early]
-    return products
+                for place in range(size):
+                    sums[late, early, place] += changes[late, place] * changes[early, place]
+    return sums
 
 
 @kernel

@@ -1,6 +1,6 @@
 """PageRank (Brin and Page, 1998) by power iteration with extrapolation: O(n + m) a round.
 
-A large, sparse graph that falls into small strong components is solved one component at a time.
+A large graph that falls into small strong components is solved one component at a time.
 """
 
 from __future__ import annotations

@@ -9,8 +9,7 @@ from uql_engine.algorithms._partition import Mode, partition_output, partition_s
 from uql_engine.algorithms.community._modularity import modularity_of
 from uql_engine.algorithms.connectivity._components import (
     component_statistics,
-    lowest_members,
-    strong_components,
+    strong_leaders,
     weak_components,
 )
 from uql_engine.arrays import Indices
@@ -63,7 +62,7 @@ def connected_component(
     """
     topology = graph.topology
     if cc_type == _STRONG and not topology.symmetric:
-        labels = lowest_members(strong_components(topology))
+        labels = strong_leaders(topology)
     elif isinstance(graph, PartitionedView):
         labels = graph.fold_edges(lambda some: weak_components(some.topology), _joined_labels)
     else:

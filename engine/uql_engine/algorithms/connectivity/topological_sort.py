@@ -6,13 +6,12 @@ from typing import Annotated
 
 import numpy as np
 
-from uql_engine import arrays
 from uql_engine.algorithms._counting import ascending_by, occurrences
-from uql_engine.algorithms.connectivity._cores import fetch_queued
-from uql_engine.arrays import MISSING, Indices, Ints, Mask
+from uql_engine.algorithms.connectivity._peeling import peeled
+from uql_engine.arrays import MISSING, Indices, Mask
 from uql_engine.catalog import ROW, File, GraphView, Output, Param, Shape, algorithm
 from uql_engine.errors import DataError
-from uql_engine.runtime import kernel, run_ranges, signed, split_evenly
+from uql_engine.runtime import kernel, signed
 
 _MOST_NODES_SHOWN = 20
 
@@ -33,17 +32,11 @@ def topological_sort(
     is a cycle, and so is an undirected edge.
     """
     adjacency, node_count = graph.adjacency("out"), graph.node_count
-    waiting = graph.derived("arcs entering", lambda: occurrences(node_count, adjacency.targets)).copy()
-    first = arrays.indices_of(waiting == 0)
-    queue, levels = np.empty(node_count + 1, np.uint32), np.full(node_count, MISSING, np.uint32)
-    queue[: len(first)] = first
-    counters = np.array([0, len(first), len(first)])
-    bounds = split_evenly(node_count, 500_000)
-    run_ranges(_release, bounds, adjacency.offsets, adjacency.targets, waiting, queue, levels, counters, serial=True)
-    skipped = np.count_nonzero(waiting)
+    free, levels = peeled(adjacency, graph.derived("arcs entering", lambda: occurrences(node_count, adjacency.targets)))
+    skipped = node_count - len(free)
     if skipped and not skip_cycles:
-        raise _cycle_error(graph, waiting > 0)
-    order = ascending_by(levels)[: node_count - skipped]
+        raise _cycle_error(graph, levels == MISSING)
+    order = ascending_by(levels)[: len(free)]
     return Output({ROW: order, "level": levels.take(order)}, {"skipped": skipped})
 
 
@@ -61,34 +54,6 @@ def _cycle_error(graph: GraphView, stuck: Mask) -> DataError:
         f"There is no topological order, because of the cycle {' -> '.join([*shown, shown[0]])}. "
         "Set skip_cycles: true to sort the nodes that no cycle leads to."
     )
-
-
-@kernel
-def _release(
-    start: int,
-    stop: int,
-    offsets: Indices,
-    targets: Indices,
-    waiting: Indices,
-    queue: Indices,
-    levels: Indices,
-    counters: Ints,
-) -> None:
-    """Remove the nodes at places `start` to `stop` of the queue. A node joins it when it waits for no more arcs."""
-    level, level_end, queued = counters[0], counters[1], counters[2]
-    for place in range(start, stop):
-        if place >= queued:
-            break
-        if place == level_end:
-            level, level_end = level + 1, queued
-        fetch_queued(offsets, targets, queue, place, queued)
-        node = queue[place]
-        levels[node] = level
-        for arc in range(offsets[node], offsets[node + 1]):
-            queue[queued] = other = targets[arc]
-            waiting[other] -= 1
-            queued += waiting[other] == 0
-    counters[0], counters[1], counters[2] = level, level_end, queued
 
 
 @kernel
