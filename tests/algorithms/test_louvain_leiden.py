@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from tests.algorithms.communities import groups_of, modularity_by_definition, stored, weight_matrix, written
 from tests.algorithms.support import Sample, multigraphs, random_graph, run
+from uql_engine.algorithms.community import _sweeps
+from uql_engine.algorithms.community.leiden import _drawn
 from uql_engine.errors import DataError
 from uql_engine.runtime.kernel import forced_tier
 
@@ -82,6 +84,41 @@ def test_threads_do_not_change_the_result(name):
     large = Sample(40_000, np.random.default_rng(0).integers(0, 40_000, (300_000, 2)))
     for sample in (ring, large):
         assert run(name, sample, threads=1).rows.equals(run(name, sample, threads=4).rows)
+
+
+@both
+@pytest.mark.parametrize("settings", [{}, {"weight": "w", "min_modularity_increase": 0}])
+def test_sweeps_in_lanes_find_planted_groups(name, settings):
+    draw = np.random.default_rng(0)
+    sources = draw.integers(0, 12_000, 220_000)
+    near, anywhere = sources // 200 * 200 + draw.integers(0, 200, len(sources)), draw.permutation(sources)
+    edges = np.column_stack((sources, np.where(draw.random(len(sources)) < 0.8, near, anywhere)))
+    sample = Sample(12_000, edges, {"w": draw.uniform(1, 2, len(edges)).tolist()})
+    assert run(name, sample, **settings).rows["community_id"].to_list() == (np.arange(12_000) // 200 * 200 + 1).tolist()
+
+
+@pytest.mark.parametrize("direction", ["both", "out"])
+def test_lanes_that_undo_each_others_moves_still_end(tier, direction, monkeypatch):
+    monkeypatch.setattr(_sweeps, "_LEAST_LOAD_FOR_LANES", 0)
+    monkeypatch.setattr(_sweeps, "_LEAST_DEGREE_FOR_LANES", 0)
+    for sample in (Sample(2, [(0, 1)]), TWO_TRIANGLES, random_graph(30, 70)):
+        answer = run("louvain", sample, direction=direction, min_modularity_increase=0)
+        check_partition(sample, answer, {"direction": direction})
+
+
+@both
+def test_sparse_graphs_with_isolated_nodes_and_many_levels(name):
+    ends = np.random.default_rng(0).integers(0, 150_000, 100_000)
+    edges = np.column_stack((ends, ends + np.random.default_rng(1).integers(1, 9, len(ends))))
+    answer = run(name, Sample(150_020, edges))
+    labels = np.unique(answer.rows["community_id"], return_inverse=True)[1]
+    assert igraph.Graph(150_020, edges).modularity(labels.tolist()) > 0.998
+
+
+def test_parts_are_drawn_with_the_odds_of_their_gains(tier):
+    offers = np.array([[1.0, 2.0], [1.0, 3.0], [1.0, 1.0]])
+    drawn = [_drawn(offers, 3, 3.0, 1.0, np.uint64(key)) for key in range(3000)]
+    assert np.bincount(drawn) / 3000 == pytest.approx(np.exp(offers[:, 1]) / np.exp(offers[:, 1]).sum(), abs=0.03)
 
 
 @both

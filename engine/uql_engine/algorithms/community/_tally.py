@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
 
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.community._modularity import safe_weights
-from uql_engine.arrays import Floats, Indices, Ints
+from uql_engine.arrays import Array, Floats, Indices, Ints
 from uql_engine.catalog import GraphView
 from uql_engine.graph.topology import Adjacency, Memo
-from uql_engine.runtime import inline_kernel, prefetch
+from uql_engine.runtime import inline_kernel, prefetch, signed
 
 _ARCS_PER_CACHE_LINE = 16
+_CACHED_NODES = 50_000  # up to here, their labels and totals stay near the processor
+_SHORT_LIST = 6
 _MOST_COUNT = 2**32 - 1
 
 
@@ -65,6 +70,12 @@ def links_of(adjacency: Adjacency, weighed_by: GraphView | None = None) -> Links
 def empty_tally(label_count: int, links: Links) -> Tally:
     met = np.empty(max(label_count, int(links.degrees.max(initial=0))) + 1, np.uint32)
     return Tally(np.zeros(label_count), np.zeros(label_count + 1, np.uint32), met)
+
+
+def tally_by_thread(label_count: int, links: Links) -> Callable[[], tuple[Tally]]:
+    """Return a `scratch` that gives each thread the same tally in every call of `run_ranges`."""
+    tally_of = cache(lambda _: empty_tally(label_count, links))
+    return lambda: (tally_of(get_ident()),)
 
 
 @inline_kernel
@@ -118,3 +129,26 @@ def prefetch_links(links: Links, nodes: Indices, position: int) -> None:
     if len(links.weights):
         prefetch(links.weights, first_arc)
         prefetch(links.weights, first_arc + _ARCS_PER_CACHE_LINE // 2)
+
+
+@inline_kernel
+def prefetch_labels(links: Links, nodes: Indices, position: int, labels: Indices, values: Array, more: Array) -> None:
+    """Like `prefetch_links`. Short lists have too few cache misses to overlap, so also fetch what they lead to."""
+    if len(labels) < _CACHED_NODES or len(links.targets) > _SHORT_LIST * len(labels):
+        prefetch_links(links, nodes, position)
+        return
+    prefetch_links(links, nodes, position + 4)
+    near, far = nodes[min(position + 2, len(nodes) - 1)], nodes[min(position + 4, len(nodes) - 1)]
+    for slot in range(4):
+        prefetch(labels, _target(links, far, slot))
+        label = labels[_target(links, near, slot)]
+        prefetch(values, label)
+        prefetch(more, label)
+
+
+@inline_kernel
+def _target(links: Links, node: int, slot: int) -> np.uint32:
+    """Return the far end of one of a node's links, or of its last. A node without links stands for itself."""
+    if links.starts[node] == links.stops[node]:
+        return np.uint32(node)
+    return links.targets[np.uint32(min(signed(links.starts[node]) + slot, signed(links.stops[node]) - 1))]

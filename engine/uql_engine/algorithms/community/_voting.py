@@ -7,9 +7,8 @@ No two nodes of one colour are neighbours, so a colour class can vote on many th
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
-from threading import get_ident
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from uql_engine.algorithms.community._coloring import greedy_colors
 from uql_engine.algorithms.community._labels import Labels, nulls_apart
 from uql_engine.algorithms.community._modularity import modularity_of
 from uql_engine.algorithms.community._patches import patches
-from uql_engine.algorithms.community._tally import Links, empty_tally, links_of, with_positive_weights
+from uql_engine.algorithms.community._tally import Links, links_of, tally_by_thread, with_positive_weights
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, NodeProperty, Param
 from uql_engine.graph.topology import REVERSE, Direction
@@ -141,8 +140,7 @@ class Election:
     ) -> Round:
         ballot = self.ballot
         work = _ROUNDS * width * (len(ballot.voters) + len(ballot.links.targets))
-        tally_of_thread = cache(lambda _: empty_tally(len(self.labels.values), ballot.links))
-        run_class = partial(run_ranges, vote, scratch=lambda: (tally_of_thread(get_ident()),), work=work)
+        run_class = partial(run_ranges, vote, scratch=tally_by_thread(len(self.labels.values), ballot.links), work=work)
         classes = self._classes(width**2)
         load_per_voter = width**2 * len(ballot.links.targets) / max(len(ballot.voters), 1)
         whole_classes = [0, *(bounds[-1] for bounds in classes)]

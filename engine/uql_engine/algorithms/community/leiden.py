@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -23,23 +24,27 @@ from uql_engine.algorithms.community._modularity import Gamma, SelfLoops
 from uql_engine.algorithms.community._tally import (
     Links,
     Tally,
-    count_links,
     empty_tally,
+    prefetch_labels,
     prefetch_links,
     with_positive_weights,
 )
 from uql_engine.algorithms.connectivity._components import weak_components
 from uql_engine.arrays import Floats, Indices, Mask
 from uql_engine.catalog import GraphView, Output, Param, Seed, Weights, algorithm
-from uql_engine.runtime import inline_kernel, kernel, run_ranges, split_by_load
-from uql_engine.runtime.random import generator, random_bits, random_share
+from uql_engine.runtime import inline_kernel, kernel, run_ranges, signed, split_by_load
+from uql_engine.runtime.gathering import gathered
+from uql_engine.runtime.random import generator, random_below, random_bits, random_share
 
 _MOST_EDGES_FOR_TWO_DESCENTS = 200_000
 _NEGLIGIBLE = 30.0  # a choice that is e^30 times less likely than the best
 
 
 class _Parts(NamedTuple):
-    """A refinement in the making. A part is named by one of its nodes, which also indexes the last two arrays."""
+    """A refinement in the making. A part is named by one of its nodes, which also indexes the last two arrays.
+
+    Nodes go by their places in a list that is sorted by community, so each thread writes to a stretch of its own.
+    """
 
     of_node: Indices
     alone: Mask
@@ -71,56 +76,69 @@ def leiden(
 
     Direction is ignored; self-loops and parallel edges count as in `modularity`. An isolated node stays alone.
     """
-    random = generator(seed)
+    random, sweeps = generator(seed), (phase1_loop_num, min_modularity_increase)
     linked = with_positive_weights(graph)
     first = Level.of(linked, gamma, "both", self_loops)
-    temperature = theta * first.total / max(linked.edge_count, 1)
-    level, places = first, arrays.indices(0, graph.node_count)  # each node's place in the current level
-    communities = places
-    levels, descents_left = 0, 2 if linked.edge_count <= _MOST_EDGES_FOR_TWO_DESCENTS else 1
-    while descents_left and levels < max_iterations:
-        levels += 1
-        order = level.shuffled(random)
-        moved = level.moved(communities, order, phase1_loop_num, min_modularity_increase)
-        parts = _refined(level, moved, order, temperature, random.integers(2**64, dtype=np.uint64))
-        if label_count(parts) < level.node_count:
-            communities = np.empty(label_count(parts), np.uint32)
-            communities[parts] = moved
-            level, places = level.merged(parts), parts.take(places)
-        elif label_count(moved) < level.node_count and not np.array_equal(moved, communities):
-            communities = moved
-        else:
-            descents_left -= 1
-            level, communities, places = first, parts.take(places), arrays.indices(0, graph.node_count)
-    found, converged = communities.take(places), not descents_left
+    descend = partial(_descend, first, random, sweeps, theta * first.total / max(linked.edge_count, 1))
+    found, levels, converged = descend(arrays.indices(0, graph.node_count), max_iterations)
     better = None
-    if converged and linked.edge_count > _MOST_EDGES_FOR_TWO_DESCENTS:
-        better = first.improved(found, first.shuffled(random), phase1_loop_num, min_modularity_increase)
+    if converged and linked.edge_count <= _MOST_EDGES_FOR_TWO_DESCENTS:
+        found, more_levels, converged = descend(found, max_iterations - levels)
+        levels += more_levels
+    elif converged:
+        better = first.improved(found, first.shuffled(random), *sweeps)
     if better is not None or not converged:
         found = without_gaps(weak_components(linked.topology, within=found if better is None else better))
     return levels_output(graph, found, mode, levels, converged, gamma=gamma, self_loops=self_loops)
 
 
+def _descend(
+    level: Level,
+    random: np.random.Generator,
+    sweeps: tuple[int | None, float],
+    temperature: float,
+    communities: Indices,
+    most_levels: int,
+) -> tuple[Indices, int, bool]:
+    """Run levels until one changes nothing. Return the communities, the number of levels, and whether one did."""
+    places = arrays.indices(0, level.node_count)  # each node's place in the current level
+    for levels in range(1, most_levels + 1):
+        order = level.shuffled(random)
+        moved = level.moved(communities, order, *sweeps)
+        parts = _refined(level, moved, order, temperature, random.integers(2**64, dtype=np.uint64))
+        if (count := label_count(parts)) < level.node_count:
+            communities = np.empty(count, np.uint32)
+            communities[parts] = moved
+            level, places = level.merged(parts), gathered(parts, places)
+        elif label_count(moved) < level.node_count and not np.array_equal(moved, communities):
+            communities = moved
+        else:
+            return places, levels, True
+    return gathered(communities, places), most_levels, False
+
+
 def _refined(level: Level, communities: Indices, order: Indices, temperature: float, key: np.uint64) -> Indices:
     """Split each community into connected parts, numbered from 0 without gaps."""
-    count, strengths = level.node_count, level.strengths[:, 0]
     offsets, members = members_by_label(communities, label_count(communities), order)
-    parts = _Parts(arrays.indices(0, count), np.ones(count, np.bool_), strengths.copy(), np.zeros(count))
+    places = arrays.indices(len(members), len(members) + level.node_count)  # a node without links is a part by itself
+    places[members] = arrays.indices(0, len(members))
+    count, strengths = len(members), gathered(level.strengths[0], members)
+    parts = _Parts(arrays.indices(0, count + level.node_count), np.ones(count, np.bool_), strengths, np.empty(count))
     run_ranges(
         _refine,
         split_by_load(level.links.load_before(members)[offsets]),
         offsets,
         members,
+        places,
         level.links,
-        communities,
         parts,
         2 * level.penalty,
         temperature,
         key,
-        scratch=lambda: (empty_tally(count, level.links),),
+        scratch=lambda: (empty_tally(count, level.links), np.empty((level.links.degrees.max(initial=0) + 1, 2))),
         work=level.work,
     )
-    return without_gaps(parts.of_node)
+    return without_gaps(gathered(parts.of_node, places))
 
 
 @kernel
@@ -129,43 +147,54 @@ def _refine(
     stop: int,
     offsets: Indices,
     members: Indices,
+    places: Indices,
     links: Links,
-    communities: Indices,
     parts: _Parts,
     penalty: float,
     temperature: float,
     key: np.uint64,
     tally: Tally,
+    offers: Floats,
 ) -> None:
-    """In each community, let every well-connected node that is still alone join a well-connected part.
+    """In each community, let every well-connected node that is still alone join a well-connected part that gains.
 
-    Another thread may be renaming the parts of a neighbour in another community, but those are never candidates.
+    A row of `offers` has the weight of the node's links to such a part, and the gain.
     """
     for community in range(start, stop):
-        first, last = int(offsets[community]), int(offsets[community + 1])
-        volume = 0.0
-        for position in range(first, last):
-            node = members[position]
-            prefetch_links(links, members, position)
-            volume += parts.volumes[node]
+        first, last = offsets[community], offsets[community + 1]
+        size, volume = np.uint32(last - first), 0.0
+        for place in range(first, last):
+            node = members[place]
+            prefetch_labels(links, members, signed(place), places, places, places)
+            volume += parts.volumes[place]
             bond = 0.0
             for arc in range(links.starts[node], links.stops[node]):
-                bond += weight_at(links.weights, arc) * (communities[links.targets[arc]] == community)
-            parts.bonds[node] = bond
-        for position in range(first, last):
-            node = members[position]
-            if not parts.alone[node] or not _well_connected(parts, node, volume, penalty):
+                bond += weight_at(links.weights, arc) * signed(np.uint32(places[links.targets[arc]] - first) < size)
+            parts.bonds[place] = bond
+        for place in range(first, last):
+            prefetch_links(links, members, signed(place))
+            if not parts.alone[place] or not _well_connected(parts, place, volume, penalty):
                 continue
-            met_count = count_links(tally, links, node, parts.of_node)
-            candidates = 0
-            for slot in range(met_count):
+            first_arc = links.starts[members[place]]
+            degree = np.uint32(links.stops[members[place]] - first_arc)
+            for slot in range(degree):  # a link that leaves the community counts for the node's own part
+                other = places[links.targets[first_arc + slot]]
+                tally.met[slot] = parts.of_node[other if np.uint32(other - first) < size else place]
+            for slot in range(degree):
+                tally.totals[tally.met[slot]] += weight_at(links.weights, first_arc + slot)
+            tally.totals[place] = 0.0
+            cost, count, best_gain = penalty * parts.volumes[place], 0, 0.0
+            for slot in range(degree):
                 part = tally.met[slot]
-                if communities[part] == community and _well_connected(parts, part, volume, penalty):
-                    tally.met[candidates] = part
-                    candidates += 1
-                else:
-                    tally.totals[part] = 0.0
-            _join_one(tally, candidates, parts, node, penalty, temperature, random_bits(key, node))
+                link, tally.totals[part] = tally.totals[part], 0.0
+                gain = link - cost * parts.volumes[part]
+                fits = (link > 0) & (gain >= 0) & _well_connected(parts, part, volume, penalty)
+                tally.met[np.uint32(count)], offers[np.uint32(count), 0], offers[np.uint32(count), 1] = part, link, gain
+                count += int(fits)
+                best_gain = max(best_gain, gain * signed(fits))
+            if count:
+                drawn = _drawn(offers, count, best_gain, temperature, random_bits(key, place))
+                _join(parts, place, tally.met[drawn], offers[drawn, 0])
 
 
 @inline_kernel
@@ -175,26 +204,22 @@ def _well_connected(parts: _Parts, part: int, volume: float, penalty: float) -> 
 
 
 @inline_kernel
-def _join_one(
-    tally: Tally, candidates: int, parts: _Parts, node: int, penalty: float, temperature: float, key: np.uint64
-) -> None:
-    """Draw a part that gains from the node, with odds of e^(gain / temperature), and join it. Clear the tally."""
-    cost = penalty * parts.volumes[node]
-    best_gain = 0.0
-    for slot in range(candidates):
-        best_gain = max(best_gain, tally.totals[tally.met[slot]] - cost * parts.volumes[tally.met[slot]])
-    chosen, chosen_link, all_odds = node, 0.0, 0.0
-    for slot in range(candidates):
-        part = tally.met[slot]
-        link, tally.totals[part] = tally.totals[part], 0.0
-        gain = link - cost * parts.volumes[part]
-        if link > 0 and gain >= 0 and best_gain - gain <= _NEGLIGIBLE * temperature:
-            odds = 1.0 if gain == best_gain else math.exp((gain - best_gain) / temperature)
-            all_odds += odds
-            if random_share(key, part) * all_odds < odds:
-                chosen, chosen_link = part, link
-    if chosen != node:
-        parts.of_node[node] = chosen
-        parts.alone[node] = parts.alone[chosen] = False
-        parts.volumes[chosen] += parts.volumes[node]
-        parts.bonds[chosen] += parts.bonds[node] - 2 * chosen_link
+def _drawn(offers: Floats, count: int, best_gain: float, temperature: float, key: np.uint64) -> int:
+    """Draw an offer with odds of e^(gain / temperature). Doing so by rejection takes few exponentials."""
+    draw = 0
+    while True:
+        slot = random_below(key, draw, count)
+        loss = best_gain - offers[slot, 1]
+        if loss == 0:
+            return int(slot)
+        if loss < _NEGLIGIBLE * temperature and random_share(key, draw + 1) < math.exp(-loss / temperature):
+            return int(slot)
+        draw += 2
+
+
+@inline_kernel
+def _join(parts: _Parts, place: int, part: int, link: float) -> None:
+    parts.of_node[place] = part
+    parts.alone[place] = parts.alone[part] = False
+    parts.volumes[part] += parts.volumes[place]
+    parts.bonds[part] += parts.bonds[place] - 2 * link

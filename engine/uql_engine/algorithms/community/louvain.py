@@ -15,6 +15,7 @@ from uql_engine.algorithms.community._levels import (
 )
 from uql_engine.algorithms.community._modularity import Gamma, SelfLoops
 from uql_engine.catalog import Directed, GraphView, Output, Seed, Weights, algorithm
+from uql_engine.runtime.gathering import gathered
 from uql_engine.runtime.random import generator
 
 
@@ -52,7 +53,7 @@ def louvain(
         moved = level.moved(alone[: level.node_count], level.shuffled(random), *sweeps)
         converged = label_count(moved) == level.node_count
         if not converged:
-            communities, level = moved.take(communities), level.merged(moved)
+            communities, level = gathered(moved, communities), level.merged(moved)
         elif may_return and 2 < levels < max_iterations:
             may_return, better = False, first.improved(communities, first.shuffled(random), *sweeps)
             if better is not None:
