@@ -18,7 +18,7 @@ from uql_engine.algorithms._counting import occurrences
 from uql_engine.algorithms.connectivity._peeling import peeled
 from uql_engine.algorithms.connectivity._tarjan import Tarjan
 from uql_engine.algorithms.connectivity._trimming import trimmed
-from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
+from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between, ends_between
 from uql_engine.arrays import MISSING, Indices, Mask
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Direction, Topology
@@ -37,8 +37,7 @@ def weak_components(topology: Topology, within: Indices | None = None) -> Indice
         ends[cut] = starts.take(cut)
     stride = int(len(starts) / (_SAMPLED_EDGES_PER_NODE * topology.node_count + 1))
     sets.join_most(starts, ends, max(stride, 1))
-    rest = edges_between(sets.roots(), starts, ends)
-    sets.join(starts.take(rest), ends.take(rest))
+    sets.join(*ends_between(sets.roots(), starts, ends))
     return sets.roots()
 
 

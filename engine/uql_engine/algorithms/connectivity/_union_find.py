@@ -41,9 +41,20 @@ class DisjointSets:
 
 def edges_between(labels: Indices, starts: Indices, ends: Indices) -> Indices:
     """Return the edges whose ends have different labels, ascending."""
-    found, bounds = np.empty(len(starts), np.uint32), split_evenly(len(starts), _RANGE_SIZE)
-    stops = run_ranges(_list_between, bounds, labels, starts, ends, found)
-    return np.concatenate([found[:0], *(found[start:stop] for start, stop in zip(bounds, stops, strict=False))])
+    return _between(labels, starts, ends, 1)[0]
+
+
+def ends_between(labels: Indices, starts: Indices, ends: Indices) -> Indices:
+    """Return the starts and the ends of those edges, as two rows."""
+    return _between(labels, starts, ends, 2)
+
+
+def _between(labels: Indices, starts: Indices, ends: Indices, rows: int) -> Indices:
+    def scratch() -> tuple[Indices]:
+        return (np.empty((rows, _RANGE_SIZE), np.uint32),)
+
+    parts = run_ranges(_list_between, split_evenly(len(starts), _RANGE_SIZE), labels, starts, ends, scratch=scratch)
+    return np.hstack([np.empty((rows, 0), np.uint32), *parts])
 
 
 @kernel
@@ -77,16 +88,20 @@ def _flatten(parents: Indices) -> None:
 
 
 @kernel
-def _list_between(start: int, stop: int, labels: Indices, starts: Indices, ends: Indices, found: Indices) -> np.uint64:
+def _list_between(start: int, stop: int, labels: Indices, starts: Indices, ends: Indices, found: Indices) -> Indices:
     """Mark 64 edges in a word before listing any: a store to a place that is not yet known holds up later loads."""
-    filled = np.uint64(start)
+    filled = np.uint64(0)
     for first in range(start, stop, 64):
         marks = np.uint64(0)
         for bit in range(min(64, stop - first)):
             edge = np.uint64(first + bit)
             marks |= np.uint64(labels[starts[edge]] != labels[ends[edge]]) << np.uint64(bit)
         while marks:
-            found[filled] = first + trailing_zeros(marks)
+            edge = np.uint64(first + trailing_zeros(marks))
+            if len(found) == 1:
+                found[0, filled] = edge
+            else:
+                found[0, filled], found[1, filled] = starts[edge], ends[edge]
             filled += np.uint64(1)
             marks &= marks - np.uint64(1)
-    return filled
+    return found[:, :filled].copy()

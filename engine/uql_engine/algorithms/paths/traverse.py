@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
@@ -13,8 +13,11 @@ from uql_engine.catalog import ROW, Columns, Directed, File, GraphView, Node, Ou
 from uql_engine.cluster.view import PartitionedView
 from uql_engine.graph.topology import REVERSE, Direction, counts_to_cursors
 from uql_engine.runtime import current_job, kernel, prefetch, run_ranges, split_evenly
-from uql_engine.runtime.ranges import split_rows
+from uql_engine.runtime.ranges import Bounds, split_rows
 from uql_engine.runtime.vectors import SLACK, copy_run, least_tagged
+
+if TYPE_CHECKING:
+    from uql_engine.cluster.layout import Rows
 
 _SHAPE = Shape(
     {"parent": Ref.NODE, "depth": int},
@@ -42,21 +45,23 @@ def traverse(
     """
     nodes, parents, depths = (_breadth_first if traverse_type == "bfs" else _depth_first)(graph, direction, ids)
     root = nodes[:1]
+    stats = {"root": lambda: graph.uuids("node", root)[0], "root_id": lambda: graph.ids(root)[0], "visited": len(nodes)}
     rows: Columns = {ROW: nodes, "parent": parents, "depth": depths}
-    return Output(rows, {"root": graph.uuids("node", root)[0], "root_id": graph.ids(root)[0], "visited": len(nodes)})
+    return Output(rows, stats)
 
 
 def _breadth_first(graph: GraphView, direction: Direction, root: int) -> tuple[Indices, Indices, Ints]:
     if isinstance(graph, PartitionedView):
         hops = np.minimum(costs_in_parts(graph, direction, root), MISSING).astype(np.uint32)
-        parts = graph.map_rows(
-            lambda rows: _parents(rows.offsets_of_all_nodes(), rows.targets, hops, direction)[rows.start : rows.stop],
-            REVERSE[direction],
-        )
-        parents = np.concatenate([*parts])
+
+        def parents_in(rows: Rows) -> Indices:
+            offsets = rows.offsets_of_all_nodes()
+            return _parents(offsets, rows.targets, split_rows(offsets), hops, direction)[rows.start : rows.stop]
+
+        parents = np.concatenate([*graph.map_rows(parents_in, REVERSE[direction])])
     else:
         hops, back = hop_distances(graph, direction, root), graph.adjacency(REVERSE[direction])
-        parents = _parents(back.offsets, back.targets, hops, direction)
+        parents = _parents(back.offsets, back.targets, back.bounds, hops, direction)
     parents[root] = root
     return _by_depth(hops, parents)
 
@@ -74,9 +79,11 @@ def _by_depth(hops: Indices, parents: Indices) -> tuple[Indices, Indices, Ints]:
     return nodes[: starts[-1]], their_parents[: starts[-1]], np.arange(level_count).repeat(np.diff(starts))
 
 
-def _parents(back_offsets: Indices, back_targets: Indices, hops: Indices, direction: Direction) -> Indices:
+def _parents(
+    back_offsets: Indices, back_targets: Indices, bounds: Bounds, hops: Indices, direction: Direction
+) -> Indices:
     """That of a node that was not reached means nothing."""
-    parents, bounds = np.empty(len(hops), np.uint32), split_rows(back_offsets)
+    parents = np.empty(len(hops), np.uint32)
     # Low bytes stay in the cache. They tell the levels apart if those are few, or if neighbours differ by 1 at most.
     levels = hops.astype(np.uint8) if direction == "both" or _level_count(hops) < 255 else hops
     room = int(np.diff(back_offsets[bounds]).max()) + SLACK
