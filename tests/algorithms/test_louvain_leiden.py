@@ -81,7 +81,7 @@ def test_median_modularity_is_near_that_of_igraph(graph):
 @both
 def test_threads_do_not_change_the_result(name):
     ring = Sample(12, [(node, (node + 1) % 12) for node in range(12)])
-    large = Sample(40_000, np.random.default_rng(0).integers(0, 40_000, (300_000, 2)))
+    large = Sample(40_000, np.random.default_rng(0).integers(0, 40_000, (320_000, 2)))
     for sample in (ring, large):
         assert run(name, sample, threads=1).rows.equals(run(name, sample, threads=4).rows)
 
@@ -90,7 +90,7 @@ def test_threads_do_not_change_the_result(name):
 @pytest.mark.parametrize("settings", [{}, {"weight": "w", "min_modularity_increase": 0}])
 def test_sweeps_in_lanes_find_planted_groups(name, settings):
     draw = np.random.default_rng(0)
-    sources = draw.integers(0, 12_000, 220_000)
+    sources = draw.integers(0, 12_000, 320_000)
     near, anywhere = sources // 200 * 200 + draw.integers(0, 200, len(sources)), draw.permutation(sources)
     edges = np.column_stack((sources, np.where(draw.random(len(sources)) < 0.8, near, anywhere)))
     sample = Sample(12_000, edges, {"w": draw.uniform(1, 2, len(edges)).tolist()})

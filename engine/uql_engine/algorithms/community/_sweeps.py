@@ -20,7 +20,7 @@ from uql_engine.runtime import current_job, side_by_side, split_evenly
 
 _FEWEST_BATCHES = 16
 _BATCH_LOADS = (20_000, 500_000)
-_LEAST_LOAD_FOR_LANES = 300_000
+_LEAST_LOAD_FOR_LANES = 600_000
 _LEAST_DEGREE_FOR_LANES = 6  # with fewer links, following a move costs much of what finding it does
 _MOST_SWEEPS_IN_LANES = 20  # lanes can undo each other's moves, so only a single one is sure to end
 _NO_MOVES = np.empty((0, 2), np.uint32)
@@ -70,7 +70,7 @@ def _sweeps_in_lanes(left: _Lane, right: _Lane, batches: list[Indices], work: in
         right.moves = _NO_MOVES
         left.standing.woken[:] |= right.standing.woken
         yield gained
-        if left.load < _LEAST_LOAD_FOR_LANES:
+        if left.load + right.load < _LEAST_LOAD_FOR_LANES:
             return
 
 
