@@ -19,7 +19,7 @@ from uql_engine.algorithms.similarity._pairs import (
     replace_worst,
     sort_heap,
 )
-from uql_engine.algorithms.similarity._shared_neighbors import Comparison
+from uql_engine.algorithms.similarity._shared_neighbors import Comparison, two_step_walks
 from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.catalog import Columns, GraphView
 from uql_engine.classes import dataclass
@@ -42,8 +42,7 @@ class Neighborhoods:
         simple = graph.simple()
         neighbors, sizes = Matrix(simple.offsets, simple.targets), simple.degrees.astype(np.float64)
         if graph.weights is not None:
-            neighbors = _with_summed_weights(graph, neighbors)
-            sizes = neighbors @ np.ones(graph.node_count)
+            neighbors, sizes = _with_summed_weights(graph, neighbors)
         loops = _loop_weights(graph) if self_loops and not exclude_pair else np.empty(0)
         sizes = sizes + loops if len(loops) else sizes
         if not sizes.max(initial=0.0) < 1e307:
@@ -68,8 +67,7 @@ class Neighborhoods:
 
     def best(self, firsts: Indices, most: int) -> Iterator[Columns]:
         neighbors, count = self.neighbors, self.neighbors.row_count
-        degrees = np.diff(neighbors.offsets).astype(np.float64)
-        steps = (replace(neighbors, weights=np.empty(0)) @ degrees)[firsts]
+        steps = two_step_walks(firsts, neighbors, neighbors)
         work = 3 * steps.sum()
 
         def select(some: Indices, matches: Matches, *scratch: Any) -> None:
@@ -82,8 +80,9 @@ class Neighborhoods:
         return best_matches(firsts, np.minimum(steps, most).astype(np.int64), steps, select, scratch)
 
 
-def _with_summed_weights(graph: GraphView, neighbors: Matrix) -> Matrix:
-    arcs, sums = Matrix.of(graph, "both"), np.empty(len(neighbors.columns))
+def _with_summed_weights(graph: GraphView, neighbors: Matrix) -> tuple[Matrix, Floats]:
+    """Also return the sum of each row."""
+    arcs, sums, sizes = Matrix.of(graph, "both"), np.empty(len(neighbors.columns)), np.zeros(graph.node_count)
     run_ranges(
         _sum_parallel_arcs,
         arcs.bounds,
@@ -91,12 +90,13 @@ def _with_summed_weights(graph: GraphView, neighbors: Matrix) -> Matrix:
         neighbors.offsets,
         neighbors.columns,
         sums,
+        sizes,
         scratch=lambda: (np.empty(graph.node_count),),
     )
     for arc in np.flatnonzero(sums < 0)[:1]:
         node = int(neighbors.offsets.searchsorted(arc, side="right")) - 1
         raise _negative_sum(graph, node, int(neighbors.columns[arc]), sums[arc])
-    return replace(neighbors, weights=sums)
+    return replace(neighbors, weights=sums), sizes
 
 
 def _loop_weights(graph: GraphView) -> Floats:
@@ -125,6 +125,7 @@ def _sum_parallel_arcs(
     neighbor_offsets: Indices,
     neighbors: Indices,
     sums: Floats,
+    sizes: Floats,
     totals: Floats,
 ) -> None:
     for node in range(start, stop):
@@ -134,6 +135,7 @@ def _sum_parallel_arcs(
             totals[targets[arc]] += weights[arc]
         for arc in range(neighbor_offsets[node], neighbor_offsets[node + 1]):
             sums[arc] = totals[neighbors[arc]]
+            sizes[node] += sums[arc]
 
 
 @inline_kernel

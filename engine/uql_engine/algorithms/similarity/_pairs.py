@@ -16,7 +16,9 @@ from uql_engine.runtime import inline_kernel, split_by_load, spread_ranges
 from uql_engine.runtime.ranges import Bounds
 
 _BATCH_ROWS = 100_000
-_BATCH_STEPS = 600_000
+_BATCH_STEPS = 2_000_000
+_FEWEST_STEPS_TO_SHARE = 300_000
+_FIRST_BATCH_STEPS = 10_000
 _MOST_KEPT_SORTED = 32
 
 
@@ -72,8 +74,15 @@ def best_matches(
 
 
 def _batch_bounds(rows: Ints, steps: Floats) -> Bounds:
+    """The first batch runs alone, so it is short. The others are equal and even in number, to end together."""
     load = np.clip(rows * (_BATCH_STEPS // _BATCH_ROWS) + steps, 1, _BATCH_STEPS).astype(np.int64)
-    return split_by_load(arrays.offsets_of(load), _BATCH_STEPS)
+    before = arrays.offsets_of(load)
+    if before[-1] < _FEWEST_STEPS_TO_SHARE:
+        return split_by_load(before, _BATCH_STEPS)
+    first = int(before.searchsorted(_FIRST_BATCH_STEPS))
+    rest = before[first:] - before[first]
+    count = 2 * (int(rest[-1]) // (2 * _BATCH_STEPS) + 1)
+    return [0, *(first + bound for bound in split_by_load(rest, int(rest[-1]) // count + 1))]
 
 
 # The best matches so far are a heap with the worst on top: the least value, and of those the highest node. It starts

@@ -11,7 +11,7 @@ from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.graph.topology import Topology
-from uql_engine.runtime import kernel
+from uql_engine.runtime import kernel, run_ranges, signed, split_evenly
 
 
 class Comparison(NamedTuple):
@@ -31,10 +31,7 @@ class Comparison(NamedTuple):
 
     def steps(self, nodes: Indices) -> Floats:
         """Count the two-step walks from each node to the list."""
-        arcs, degrees = arcs_of(self.neighbors, nodes)
-        middles, offsets = self.neighbors.columns[arcs], self.holders.offsets
-        running = np.concatenate(([0.0], np.cumsum(offsets[1:][middles] - offsets[middles], dtype=np.float64)))
-        return np.diff(running[degrees.cumsum()], prepend=0.0)
+        return two_step_walks(nodes, self.neighbors, self.holders)
 
     def between(self, nodes: Indices, work: float, credits: Floats | None = None) -> tuple[Floats, Floats]:
         """Return what each node shares with each of the list, and the weight that joins the two.
@@ -52,6 +49,25 @@ def arcs_of(matrix: Matrix, rows: Indices) -> tuple[Ints, Ints]:
     starts = matrix.offsets[rows].astype(np.int64)
     lengths = matrix.offsets[1:][rows] - starts
     return np.arange(lengths.sum()) + np.repeat(starts - arrays.starts_of(lengths), lengths), lengths
+
+
+def two_step_walks(nodes: Indices, first: Matrix, second: Matrix) -> Floats:
+    """Count the walks from each node that follow an entry of one matrix and then one of the other."""
+    walks, work = np.empty(len(nodes)), len(nodes) * first.size / max(first.row_count, 1)
+    arguments = (nodes, first.offsets, first.columns, second.offsets, walks)
+    run_ranges(_count_walks, split_evenly(len(nodes), 50_000), *arguments, work=work)
+    return walks
+
+
+@kernel
+def _count_walks(
+    start: int, stop: int, nodes: Indices, offsets: Indices, middles: Indices, onward_offsets: Indices, walks: Floats
+) -> None:
+    for row in range(start, stop):
+        count = 0
+        for middle in middles[offsets[nodes[row]] : offsets[nodes[row] + 1]]:
+            count += signed(onward_offsets[middle + 1] - onward_offsets[middle])
+        walks[row] = count
 
 
 @kernel
