@@ -16,9 +16,11 @@ from uql_engine.algorithms._counting import sort_on_threads
 from uql_engine.algorithms.community import leiden
 from uql_engine.algorithms.community._coloring import greedy_colors
 from uql_engine.algorithms.community._tally import links_of
+from uql_engine.algorithms.connectivity import _union_find
 from uql_engine.algorithms.connectivity._components import lowest_members, strong_components, weak_components
 from uql_engine.graph.topology import Topology
 from uql_engine.runtime import Job
+from uql_engine.runtime.kernel import forced_tier
 
 
 def random_ends(nodes, edges, seed):
@@ -53,6 +55,17 @@ def test_components_on_racing_threads_match_scipy(edges, connection):
         labels = weak_components(topology) if connection == "weak" else strong_components(topology)
     assert np.array_equal(lowest_members(labels), firsts[groups])
     assert (labels[starts] <= labels[ends]).all()
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_threads_that_join_one_tree_lose_no_edge(repeats, monkeypatch):
+    monkeypatch.setattr(_union_find, "_RANGE_SIZE", 20_000)
+    draw, nodes = np.random.default_rng(repeats), np.arange(1, 100_000)
+    for _ in range(15):
+        parents, order = (nodes * draw.random(len(nodes)) ** 3).astype(int), draw.permutation(repeats * len(nodes))
+        ends = (np.tile(side, repeats)[order] for side in (nodes, parents))
+        with forced_tier("compiled"), Job(threads=4):
+            assert not weak_components(Topology(100_000, *((99_999 - side).astype(np.uint32) for side in ends))).any()
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3, 8])

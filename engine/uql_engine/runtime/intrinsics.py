@@ -67,6 +67,17 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
+def _swap_if(_: Any, array: Any, index: Any, expected: Any, new: Any) -> Any:
+    from numba import types
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
+        return builder.extract_value(builder.cmpxchg(address, arguments[2], arguments[3], "monotonic"), 1)
+
+    return types.boolean(array, index, array.dtype, array.dtype), generate
+
+
 @compiled_as(_ctpop)
 def count_ones(word: Any) -> int:
     """Count the set bits of an unsigned integer."""
@@ -82,3 +93,11 @@ def trailing_zeros(word: Any) -> int:
 @compiled_as(_prefetch)
 def prefetch(array: Array, index: Any) -> None:
     """Start to fetch an item of a contiguous array, by its flat index, into the cache. Any index is safe."""
+
+
+@compiled_as(_swap_if)
+def swap_if(array: Array, index: Any, expected: Any, new: Any) -> bool:
+    """Replace an item of a contiguous array if it is as expected, in one step for all threads. Tell whether it was."""
+    if is_expected := bool(array[index] == expected):
+        array[index] = new
+    return is_expected

@@ -1,7 +1,6 @@
 """Weak and strong components, each in O(n + m).
 
-Weak ones come from union-find over the edge list, so they need no adjacency. As in Afforest (Sutton et al., 2018), a
-sample of the edges forms the large components, and all threads then discard the edges that lie inside one.
+Weak ones come from union-find over the edge list, so they need no adjacency.
 For strong ones, the nodes that no cycle leads to go first. The component of the busiest node, often most of the graph,
 is what it both reaches and is reached from (Fleischer et al., 2000). The others come from Tarjan's search.
 """
@@ -18,14 +17,13 @@ from uql_engine.algorithms._counting import occurrences
 from uql_engine.algorithms.connectivity._peeling import peeled
 from uql_engine.algorithms.connectivity._tarjan import Tarjan
 from uql_engine.algorithms.connectivity._trimming import trimmed
-from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between, ends_between
+from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
 from uql_engine.arrays import MISSING, Indices, Mask
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Direction, Topology
 from uql_engine.graph.view import GraphView
 from uql_engine.runtime import kernel, side_by_side
 
-_SAMPLED_EDGES_PER_NODE = 1.5
 _FEWEST_EDGES_FOR_THREADS = 100_000
 
 
@@ -35,9 +33,7 @@ def weak_components(topology: Topology, within: Indices | None = None) -> Indice
     if within is not None:
         cut, ends = edges_between(within, starts, ends), ends.copy()
         ends[cut] = starts.take(cut)
-    stride = int(len(starts) / (_SAMPLED_EDGES_PER_NODE * topology.node_count + 1))
-    sets.join_most(starts, ends, max(stride, 1))
-    sets.join(*ends_between(sets.roots(), starts, ends))
+    sets.join_all(starts, ends)
     return sets.roots()
 
 

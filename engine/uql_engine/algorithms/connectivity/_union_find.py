@@ -5,12 +5,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.arrays import Indices, Mask
-from uql_engine.runtime import kernel, prefetch, run_ranges, split_evenly, trailing_zeros
+from uql_engine.arrays import NO_INDICES, Indices, Mask
+from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, split_evenly, trailing_zeros
+from uql_engine.runtime.intrinsics import swap_if
 
+_SAMPLED_EDGES_PER_NODE = 1.5
 _LOOK_AHEAD = 16
 _RANGE_SIZE = 130_000
 
@@ -25,13 +29,16 @@ class DisjointSets:
         run_ranges(_join, split_evenly(len(starts), 2_000_000), starts, ends, 1, self._parents, merged, serial=True)
         return merged
 
-    def join_most(self, starts: Indices, ends: Indices, stride: int) -> None:
-        """Join the ends of every `stride`th edge on all threads.
+    def join_all(self, starts: Indices, ends: Indices) -> None:
+        """Join the ends of every edge, on all threads.
 
-        Two threads that meet may undo a join, even an earlier one, but never make a false one.
+        As in Afforest (Sutton et al., 2018), a sample forms the large sets, and most edges then need only a look.
         """
+        stride = max(1, int(len(starts) / (_SAMPLED_EDGES_PER_NODE * len(self._parents) + 1)))
         bounds = split_evenly(len(starts), _RANGE_SIZE // 2 * stride)
         run_ranges(_join, bounds, starts, ends, stride, self._parents, np.empty(0, np.bool_))
+        if stride > 1:
+            run_ranges(_join_between, split_evenly(len(starts), _RANGE_SIZE), starts, ends, self.roots())
 
     def roots(self) -> Indices:
         """Return the lowest node of each node's set. The array changes with later joins."""
@@ -41,20 +48,29 @@ class DisjointSets:
 
 def edges_between(labels: Indices, starts: Indices, ends: Indices) -> Indices:
     """Return the edges whose ends have different labels, ascending."""
-    return _between(labels, starts, ends, 1)[0]
 
-
-def ends_between(labels: Indices, starts: Indices, ends: Indices) -> Indices:
-    """Return the starts and the ends of those edges, as two rows."""
-    return _between(labels, starts, ends, 2)
-
-
-def _between(labels: Indices, starts: Indices, ends: Indices, rows: int) -> Indices:
     def scratch() -> tuple[Indices]:
-        return (np.empty((rows, _RANGE_SIZE), np.uint32),)
+        return (np.empty(_RANGE_SIZE, np.uint32),)
 
     parts = run_ranges(_list_between, split_evenly(len(starts), _RANGE_SIZE), labels, starts, ends, scratch=scratch)
-    return np.hstack([np.empty((rows, 0), np.uint32), *parts])
+    return np.concatenate([NO_INDICES, *parts])
+
+
+@inline_kernel
+def _unite(parents: Indices, one: Any, other: Any) -> bool:
+    """Tell whether two sets were merged. Another thread may undo a splice, but both then go on to the roots."""
+    above_one, above_other = parents[one], parents[other]
+    while above_one != above_other:
+        # Climb from the side with the higher parent. Choosing by value avoids a branch that cannot be predicted.
+        climber = one if above_one > above_other else other
+        other = other if above_one > above_other else one
+        one, above_other = max(above_one, above_other), min(above_one, above_other)
+        if climber != one:
+            parents[climber] = above_other
+        elif swap_if(parents, one, one, above_other):
+            return True
+        above_one = parents[one]
+    return False
 
 
 @kernel
@@ -66,19 +82,18 @@ def _join(start: int, stop: int, starts: Indices, ends: Indices, stride: int, pa
         nearer = min(edge + _LOOK_AHEAD // 2 * stride, stop - 1)
         prefetch(parents, parents[starts[nearer]])
         prefetch(parents, parents[ends[nearer]])
-        one, other = starts[edge], ends[edge]
-        above_one, above_other = parents[one], parents[other]
-        while above_one != above_other:
-            # Climb from the side with the higher parent. Choosing by value avoids a branch that cannot be predicted.
-            climber = one if above_one > above_other else other
-            other = other if above_one > above_other else one
-            one, above_other = max(above_one, above_other), min(above_one, above_other)
-            parents[climber] = above_other
-            if climber == one:
-                if len(merged):
-                    merged[edge] = True
-                break
-            above_one = parents[one]
+        if _unite(parents, starts[edge], ends[edge]) and len(merged):
+            merged[edge] = True
+
+
+@kernel
+def _join_between(start: int, stop: int, starts: Indices, ends: Indices, parents: Indices) -> None:
+    for first in range(start, stop, 64):
+        marks = _marks_between(parents, starts, ends, first, stop)
+        while marks:
+            edge = np.uint64(first + trailing_zeros(marks))
+            _unite(parents, starts[edge], ends[edge])
+            marks &= marks - np.uint64(1)
 
 
 @kernel
@@ -89,19 +104,21 @@ def _flatten(parents: Indices) -> None:
 
 @kernel
 def _list_between(start: int, stop: int, labels: Indices, starts: Indices, ends: Indices, found: Indices) -> Indices:
-    """Mark 64 edges in a word before listing any: a store to a place that is not yet known holds up later loads."""
     filled = np.uint64(0)
     for first in range(start, stop, 64):
-        marks = np.uint64(0)
-        for bit in range(min(64, stop - first)):
-            edge = np.uint64(first + bit)
-            marks |= np.uint64(labels[starts[edge]] != labels[ends[edge]]) << np.uint64(bit)
+        marks = _marks_between(labels, starts, ends, first, stop)
         while marks:
-            edge = np.uint64(first + trailing_zeros(marks))
-            if len(found) == 1:
-                found[0, filled] = edge
-            else:
-                found[0, filled], found[1, filled] = starts[edge], ends[edge]
+            found[filled] = first + trailing_zeros(marks)
             filled += np.uint64(1)
             marks &= marks - np.uint64(1)
-    return found[:, :filled].copy()
+    return found[:filled].copy()
+
+
+@inline_kernel
+def _marks_between(labels: Indices, starts: Indices, ends: Indices, first: int, stop: int) -> np.uint64:
+    """Mark 64 edges in a word before any is used: a store to a place that is not yet known holds up later loads."""
+    marks = np.uint64(0)
+    for bit in range(min(64, stop - first)):
+        edge = np.uint64(first + bit)
+        marks |= np.uint64(labels[starts[edge]] != labels[ends[edge]]) << np.uint64(bit)
+    return marks
