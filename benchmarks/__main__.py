@@ -20,7 +20,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1.0, help="multiply the size of every graph")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=available_threads())
-    parser.add_argument("--millions", nargs="+", type=float, default=[1, 5], help="edges in the matrix's graphs")
+    parser.add_argument("--millions", nargs="+", type=float, default=[1, 10], help="edges in the matrix's graphs")
     parser.add_argument("--data", type=Path, help="a folder of compressed edge lists to add to the matrix")
     parser.add_argument("--record", type=Path, help="add the matrix's cells to this JSON Lines file")
     options = parser.parse_args()

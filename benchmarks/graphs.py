@@ -156,8 +156,21 @@ def geometric(node_count, random):
     return np.where(random.random(len(pairs)) < 0.5, pairs.T, pairs.T[::-1])
 
 
-_MAKERS = {make.__name__: make for make in (communities, rmat, roads, citations, geometric)}
-_DENSITIES = {"communities": 9.7, "rmat": 9.3, "roads": 1.39, "citations": 9.5, "geometric": 3.98}  # edges a node
+def small_world(node_count, random):
+    """A ring whose nodes each point to the next five, with one edge in fifty led elsewhere (Watts and Strogatz)."""
+    sources = np.repeat(np.arange(node_count), 5)
+    targets = (sources + np.tile(np.arange(1, 6), node_count)) % node_count
+    return sources, np.where(random.random(len(sources)) < 0.02, random.integers(0, node_count, len(sources)), targets)
+
+
+def payments(node_count, random):
+    """Four edges to a node, with both ends drawn from unrelated power laws: hubs, and very many leaves."""
+    sources, targets = (node_count * random.random((2, 4 * node_count)) ** [[2], [4]]).astype(np.int64)
+    return sources, random.permutation(node_count)[targets]
+
+
+_MAKERS = {make.__name__: make for make in (communities, rmat, roads, citations, geometric, small_world, payments)}
+_DENSITIES = dict(zip(_MAKERS, (9.7, 9.3, 1.39, 9.5, 3.98, 4.99, 3.95), strict=True))  # edges a node
 SHAPES = (*_MAKERS, "communities-local", "rmat-local", "roads-local")
 
 
