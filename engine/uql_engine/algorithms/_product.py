@@ -28,7 +28,7 @@ _COLUMN_BLOCKS = 32
 _NEARBY_ROWS = 4096
 _LONG_ROW = 255
 _RANGE_LOAD = 250_000
-_FEWEST_PRODUCTS = 10  # how often a matrix is used at least, for the choice between Python and compiled loops
+FEWEST_PRODUCTS = 10  # how often a matrix is used at least, for the choice between Python and compiled loops
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Product:
         count = len(offsets) - 1
         laid_out = np.empty(count, np.uint32), offsets.copy(), np.empty_like(columns), np.empty_like(weights)
         bounds = split_evenly(count, 8 * _NEARBY_ROWS)
-        work = _FEWEST_PRODUCTS * (count + len(columns))
+        work = FEWEST_PRODUCTS * (count + len(columns))
         run_ranges(_order_rows, bounds, offsets, columns, weights, *laid_out, work=work)
         copied = _copies(laid_out[2]) if columns.max(initial=0) > CACHED_COLUMNS else NO_INDICES
         return cls(*laid_out, copied, split_rows(laid_out[1], _RANGE_LOAD))
@@ -62,7 +62,7 @@ class Product:
     def __call__(self, vector: Floats, room: Floats | None = None) -> Floats:
         product, streamed = np.empty(len(self.rows)), len(self.copied) > 0
         vector = gathered(vector, self.copied, room) if streamed else vector
-        work = _FEWEST_PRODUCTS * (len(self.rows) + len(self.places))
+        work = FEWEST_PRODUCTS * (len(self.rows) + len(self.places))
         entries = (self.rows, self.offsets, self.places, self.weights)
         run_ranges(_multiply, self.bounds, *entries, vector, product, work=work)
         return product

@@ -15,6 +15,7 @@ from uql_engine.algorithms._counting import ascending_by
 from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms._product import row_product
 from uql_engine.algorithms.centrality._power import Outcome, Stopping
+from uql_engine.algorithms.centrality._rounds import term_at
 from uql_engine.algorithms.connectivity._components import strong_components
 from uql_engine.algorithms.connectivity._cores import fetch_queued
 from uql_engine.algorithms.connectivity._tarjan import Tarjan
@@ -105,7 +106,7 @@ def _sweep(
                     prefetch(shares, later)
                     prefetch(gain, later)
                 entry, last_entry = np.uint64(offsets[node]), np.uint64(offsets[node + 1])
-                score = base[node if len(base) > 1 else 0] + row_product(entry, last_entry, columns, weights, shares)
+                score = term_at(base, node) + row_product(entry, last_entry, columns, weights, shares)
                 change += abs(score - scores[node])
                 total += score
                 scores[node], shares[node] = score, score * gain[node]

@@ -9,14 +9,14 @@ import numpy as np
 
 from uql_engine.algorithms._matrix import Matrix, divide
 from uql_engine.algorithms._matrix_in_parts import MatrixInParts
-from uql_engine.algorithms.centrality._power import Movement, Outcome, Stopping, dot, iterate, node_ranges
+from uql_engine.algorithms.centrality._power import Outcome, Stopping, dot, iterate
+from uql_engine.algorithms.centrality._rounds import Rounds
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView, Nodes, Output, Param
 from uql_engine.classes import dataclass
 from uql_engine.cluster.view import PartitionedView
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import REVERSE, Direction
-from uql_engine.runtime import kernel, run_ranges
 
 Damping = Annotated[float, Param("The share of its rank that a node passes on.", gt=0, lt=1)]
 Weaken = Annotated[Literal[1, 2], Param("1 is PageRank. 2 is ArticleRank, which adds the mean out-degree to each.")]
@@ -25,7 +25,6 @@ LoopNum = Annotated[int | None, Param("Run exactly this many rounds, on the clas
 InitValue = Annotated[float | None, Param("Start every node here (unset, at 0.2), on the classic scale.", gt=0)]
 
 _CLASSIC_START = 0.2
-_FEWEST_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -102,56 +101,6 @@ class RankFlow:
         return None if last is None else Outcome(last)
 
     def _iterate(self, start: Outcome, stopping: Stopping, entry: Floats | float, *, refills: bool) -> Outcome:
-        rounds, extrapolate = _Rounds(self, entry, refills), stopping.allows_shortcuts(self.links)
-        return iterate(rounds.step, start, stopping, extrapolate=extrapolate, measure=lambda *_: rounds.movement)
-
-
-class _Rounds:
-    """One pass over the nodes ends a round, measures it and prepares the next.
-
-    A node gets its `entry`; with `refills`, that share of all the rank that is not passed on.
-    """
-
-    def __init__(self, flow: RankFlow, entry: Floats | float, refills: bool) -> None:
-        self._multiply, self._gain, self._refills = flow.links.multiplier(), flow.gain, refills
-        self._passes, self._entries = flow.gain * flow.column_sums, np.atleast_1d(entry)
-        self._shares, self._bounds = np.empty(len(flow.gain)), node_ranges(len(flow.gain))
-        self._work = flow.links.size * _FEWEST_ROUNDS
-        self._ranks: Floats | None = None  # those that the shares are of
-        self._passed = 0.0
-
-    def step(self, ranks: Floats) -> Floats:
-        if ranks is not self._ranks:
-            self._finish(ranks, ranks, 0.0)
-        received = self._multiply(self._shares)
-        self._finish(ranks, received, 1 - self._passed if self._refills else 1.0)
-        return received
-
-    def _finish(self, old: Floats, new: Floats, entering: float) -> None:
-        arguments = (old, new, entering, self._entries, self._gain, self._passes, self._shares)
-        passed, totals, changes, largest = zip(
-            *run_ranges(_finish, self._bounds, *arguments, work=self._work), strict=True
-        )
-        self._ranks, self._passed, self.movement = new, sum(passed), Movement(sum(totals), sum(changes), max(largest))
-
-
-@kernel
-def _finish(
-    start: int,
-    stop: int,
-    old: Floats,
-    new: Floats,
-    entering: float,
-    entries: Floats,
-    gain: Floats,
-    passes: Floats,
-    shares: Floats,
-) -> tuple[float, float, float, float]:
-    passed = total = change = largest = 0.0
-    for node in range(np.uint64(start), np.uint64(stop)):
-        rank = new[node] + entering * (entries[node] if len(entries) > 1 else entries[0])
-        moved = abs(rank - old[node])
-        new[node], shares[node] = rank, rank * gain[node]
-        passed, total, change = passed + rank * passes[node], total + rank, change + moved
-        largest = largest if largest > moved else moved
-    return passed, total, change, largest
+        rounds = Rounds(self.links, self.gain, entry, self.gain * self.column_sums if refills else None)
+        extrapolate = stopping.allows_shortcuts(self.links)
+        return iterate(rounds.step, start, stopping, extrapolate=extrapolate, measure=rounds.measure)

@@ -21,14 +21,15 @@ from uql_engine.algorithms.centrality._power import (
     iterate,
     scale_to_unit,
 )
+from uql_engine.algorithms.centrality._rounds import Rounds
 from uql_engine.algorithms.connectivity._components import strong_components
 from uql_engine.arrays import Floats
 from uql_engine.catalog import GraphView, Output, Param, Tolerance, Weights, algorithm
 from uql_engine.errors import ArgumentError, DataError
 from uql_engine.graph.topology import Direction
 
-# The eigenvalue costs more than the scores, so it is found only when they rise this high or take this long.
-_SUSPECT_SCORE, _SUSPECT_ROUNDS = 1e9, 60
+# The eigenvalue costs more than the scores, so it is found only when they rise this fast or take this long.
+_SUSPECT_RISE, _SUSPECT_ROUNDS = 1e9, 60
 _BOUND_PRECISION = 1e-6
 
 
@@ -51,7 +52,7 @@ def katz_centrality(
     graph's largest eigenvalue; otherwise the error says how small it must be.
     """
     matrix, stopping = Matrix.of(graph, direction), Stopping(max_iterations, tolerance)
-    rounds, previous = count(), np.zeros(graph.node_count)
+    rounds, numbers, previous = Rounds(matrix, alpha, 1.0), count(), np.zeros(graph.node_count)
 
     @cache
     def require_limit() -> None:
@@ -62,15 +63,15 @@ def katz_centrality(
 
     def step(scores: Floats) -> Floats:
         nonlocal previous
-        previous, following = scores, matrix @ scores
-        following *= alpha
-        following += 1.0
-        if next(rounds) > _SUSPECT_ROUNDS or following.max(initial=0.0) > _SUSPECT_SCORE:
+        previous, following = scores, rounds.step(scores)
+        if next(numbers) > _SUSPECT_ROUNDS or not rounds.measure().largest <= _SUSPECT_RISE:
             require_limit()
         return following
 
     first_round = Outcome(np.ones(graph.node_count), iterations=1)
-    outcome = iterate(step, first_round, stopping, extrapolate=stopping.allows_shortcuts(matrix))
+    outcome = iterate(
+        step, first_round, stopping, extrapolate=stopping.allows_shortcuts(matrix), measure=rounds.measure
+    )
     scores = outcome.scores  # in units of beta
     # If none rose by 1, each previous score exceeded what it drew, which proves a limit (Collatz and Wielandt).
     if (scores - previous).max(initial=0.0) >= 1 - _BOUND_PRECISION:
