@@ -22,6 +22,7 @@ from uql_engine.errors import ArgumentError, Error, FileError
 from uql_engine.runtime import Job, Progress
 
 if TYPE_CHECKING:
+    from uql.statements import Runner
     from uql_engine.cluster.attaching import Cluster
 
 Parameters = Mapping[str, Any] | None
@@ -43,6 +44,7 @@ class BaseConnection:
     ) -> None:
         self._open_session: Session | None = session
         self._cluster = cluster
+        self._last_runner: Runner | None = None
         self.threads, self.on_progress, self.memory_limit = threads, on_progress, memory_limit
         self.algo = Algorithms(session.registry, self.execute, self._run_algorithm)
         storage = session.ledger.storage
@@ -62,7 +64,7 @@ class BaseConnection:
             try:
                 session.close()
             finally:
-                self._open_session = None
+                self._open_session = self._last_runner = None
                 if self._cluster:
                     self._cluster.close()
 
@@ -76,13 +78,11 @@ class BaseConnection:
 
     def run_script(self, script: str, parameters: Parameters = None, *, file: str | None = None) -> Iterator[Result]:
         """Run each statement as the result before it is taken. Warnings are left on the results, and not issued."""
-        from uql.statements import Runner, statements_in
-
         if not isinstance(script, str):
             raise ArgumentError(f"A script is text, not a {type(script).__name__}. For a file, use execute_file().")
         values = _checked(parameters)
-        for text, source in statements_in(script, file):
-            yield Runner(self._session).run(text, source, values, self._job())
+        for text, source in (self._last_runner or self._runner()).statements_in(script, file):
+            yield self._runner().run(text, source, values, self._job())
 
     def run_file(self, path: FilePath, parameters: Parameters = None) -> Iterator[Result]:
         """As `run_script`, for a `.uql` file."""
@@ -134,7 +134,7 @@ class BaseConnection:
         old.tasks.wait()
         new = Session(old.folder, Ledger(Storage(folder, read_only=self.read_only)))
         new.registry = old.registry
-        self._open_session, self.path = new, folder
+        self._open_session, self._last_runner, self.path = new, None, folder
         old.close()
 
     @property
@@ -149,6 +149,14 @@ class BaseConnection:
 
     def _job(self) -> Job:
         return Job(self.threads, self.on_progress, memory_limit=self.memory_limit, cluster=self._cluster)
+
+    def _runner(self) -> Runner:
+        session, runner = self._session, self._last_runner
+        if runner is None or runner.session is not session:
+            from uql.statements import Runner
+
+            runner = self._last_runner = Runner(session)
+        return runner
 
     def _run_algorithm(self, name: str, given: Mapping[str, Any], parameters: Parameters) -> Table:
         values = _checked({**(parameters or {}), "_params": given})["_params"]

@@ -42,11 +42,16 @@ class _Kept(NamedTuple):
 
 class Runner:
     def __init__(self, session: Session) -> None:
-        self._session = session
-        self._plans: dict[str, _Kept] = session.plans
+        self.session = session
+        self._plans: dict[str, _Kept] = {}
+
+    @staticmethod
+    def statements_in(script: str, file: str | None) -> Iterator[tuple[str, Source]]:
+        for text, start in uql_grammar.split(script):
+            yield text, Source(script, start, file)
 
     def run(self, text: str, source: Source, parameters: Mapping[str, Any], job: Job) -> Result:
-        session = self._session
+        session = self.session
         if (kept := self._plans.get(text)) and kept.plan.writes and _suits(kept.plan, parameters):
             with job:  # before the graph is read, which would apply the inserts that wait
                 if insert_directly(kept.plan, _with_time(parameters), session):
@@ -83,22 +88,18 @@ class Runner:
         return kept if _suits(kept.plan, parameters) else None
 
     def _catalog(self, graph: Graph) -> tuple[object, ...]:
-        return graph.nodes.schemas, graph.edges.schemas, self._session.registry.installed
+        return graph.nodes.schemas, graph.edges.schemas, self.session.registry.installed
 
     def _plan(self, text: str, source: Source, parameters: Mapping[str, Any], graph: Graph) -> Plan:
         if kept := self._kept(text, parameters, graph):
             return kept.plan
         catalog = self._catalog(graph)
-        plan = plan_statement(Planning(graph, source, self._session.registry, parameters), parsed(text, source))
+        plan = plan_statement(Planning(graph, source, self.session.registry, parameters), parsed(text, source))
         if len(text) <= _LONGEST_KEPT:
             if len(self._plans) >= _MOST_PLANS:
                 self._plans.clear()
             self._plans[text] = _Kept(plan, lookup_for(plan), catalog)
         return plan
-
-
-def statements_in(script: str, file: str | None) -> Iterator[tuple[str, Source]]:
-    return ((text, Source(script, start, file)) for text, start in uql_grammar.split(script))
 
 
 def _suits(plan: Plan, parameters: Mapping[str, Any]) -> bool:

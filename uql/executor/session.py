@@ -1,11 +1,11 @@
-"""What one connection holds: its database, algorithms, tasks and kept plans."""
+"""What one connection holds: its database, algorithms and tasks."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from uql.executor.commits.database import Database, Graphset
 from uql.executor.commits.ledger import Ledger
@@ -23,7 +23,6 @@ class Session:
         self.registry = Registry()
         self.write_lock = self.ledger.write_lock
         self.graphset_id = 0
-        self.plans: dict[str, Any] = {}  # by the statement's text
         self._tasks: TaskBook | None = None
         self._tasks_lock = threading.Lock()
 
