@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms.connectivity._cores import core_numbers
+from uql_engine.algorithms.connectivity._cores import core_numbers, without_repeats
 from uql_engine.algorithms.connectivity._pairs import ParallelEdges
 from uql_engine.catalog import ROW, Columns, File, GraphView, Output, Param, Shape, algorithm
 from uql_engine.errors import ArgumentError
@@ -41,8 +41,11 @@ def k_core(
     connected. A node's `core` is the largest k whose core holds it, and 0 if it is isolated. An edge's is the lower
     of its ends'. Direction is ignored, and loops neither count nor have a row.
     """
-    adjacency = graph.adjacency("both", loops=0) if parallel_edges else graph.simple()
-    cores = core_numbers(adjacency.offsets, adjacency.targets)
+    if parallel_edges:
+        adjacency = graph.adjacency("both", loops=0)
+        cores = core_numbers(adjacency.offsets, adjacency.targets)
+    else:
+        cores = core_numbers(*graph.derived("without repeats", lambda: without_repeats(graph.adjacency("both"))))
     least, most = k or kmin or 0, np.inf if kmax is None else kmax
 
     def rows() -> Columns:
