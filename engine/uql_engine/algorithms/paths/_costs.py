@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import numpy as np
 
 from uql_engine.algorithms._bfs import hop_distances
-from uql_engine.algorithms._dijkstra import Network, lengths_from, network_of
+from uql_engine.algorithms._dijkstra import Network, network_of
 from uql_engine.algorithms.paths._bellman_ford import signed_costs
+from uql_engine.algorithms.paths._stepping import stepped_lengths
 from uql_engine.arrays import MISSING, Floats
 from uql_engine.catalog import GraphView, Param, Weight
 from uql_engine.errors import DataError
@@ -44,4 +45,6 @@ def costs_from(graph: GraphView, direction: Direction, source: int) -> Floats:
         hops = hop_distances(graph, direction, source)
         return np.where(hops == MISSING, np.inf, hops)
     network = network_of(graph, direction)
-    return signed_costs(graph, network, source) if network.shortest < 0 else lengths_from(network, source)
+    if network.shortest < 0:
+        return signed_costs(graph, network, source)
+    return stepped_lengths(network, source)

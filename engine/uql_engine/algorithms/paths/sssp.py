@@ -1,7 +1,7 @@
 """Single-source shortest paths.
 
-Without weights, a direction-optimising breadth-first search, O(m). With weights, Dijkstra's method on buckets, which
-is O(m) on most inputs. If any is negative, Bellman and Ford's with a queue, O(nm) at worst.
+Without weights, a direction-optimising breadth-first search, O(m). With weights, stepping through the nearest nodes,
+O(m) on most inputs and O(m log n) on all. If any is negative, Bellman and Ford's with a queue, O(nm) at worst.
 """
 
 from __future__ import annotations
