@@ -15,6 +15,7 @@ from uql_engine.arrays import Array, Indices
 from uql_engine.runtime import kernel, prefetch, run_ranges, signed, split_evenly
 
 _LINKS_PER_BOND = 4  # a node joins a patch that one in this many of its links lead to
+_MOST_RANGE_LOAD = 50_000_000  # if each of its nodes starts a full patch
 
 
 def patches(links: Links) -> Indices:
@@ -28,7 +29,8 @@ def patches(links: Links) -> Indices:
     lacking = ((links.degrees + np.uint32(_LINKS_PER_BOND - 1)) // np.uint32(_LINKS_PER_BOND)).view(np.int32)
     members, reached = np.empty((2, most_volume + 2), np.uint32)
     arguments = (links, most_volume, firsts, lacking, members, reached)
-    run_ranges(_grow, split_evenly(count, 500_000), *arguments, work=count + len(links.targets), serial=True)
+    bounds = split_evenly(count, _MOST_RANGE_LOAD // (most_volume + 1))
+    run_ranges(_grow, bounds, *arguments, work=count + len(links.targets), serial=True)
     return firsts
 
 

@@ -54,7 +54,7 @@ def sweeps(standing: Standing, order: Indices, load: int, work: int, in_lanes: b
 
 
 def _sweeps_in_lanes(left: _Lane, right: _Lane, batches: list[Indices], work: int) -> Iterator[float]:
-    """After each sweep, the standing of `left` is complete."""
+    """Sweep until one was light. After each, the standing of `left` is complete."""
     for _ in range(_MOST_SWEEPS_IN_LANES):
         due, gained = left.standing.woken.copy(), 0.0
         for lane in (left, right):
