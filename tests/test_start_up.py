@@ -14,7 +14,7 @@ from uql_engine.collector import collector_paused
 from uql_grammar.tables import write_tables
 
 FOLLOWS = Path(__file__).parent.parent / "examples" / "follows.csv"
-NEVER = """lark numba scipy pandas pyarrow sqlite3 filelock rich prompt_toolkit xml html difflib uql_engine.storage
+NEVER = """numba scipy pandas pyarrow sqlite3 filelock rich prompt_toolkit xml html difflib uql_engine.storage
     uql_engine.pictures uql_engine.formats.readers.gml uql.executor.paths uql.executor.writes uql.executor.tasks
     uql.executor.commands uql.executor.projections""".split()  # noqa: SIM905
 
@@ -33,14 +33,13 @@ def imported_by(job, *arguments):
 
 def test_a_job_in_python_imports_no_language():
     job = "import uql\nwith uql.connect() as db: db.load_edges(sys.argv[1]); db.algo.page_rank().top_k(10)['_id']"
-    assert not imported_by(job, FOLLOWS) & {*NEVER, "uql_grammar", "uql.planner"}
+    assert not imported_by(job, FOLLOWS) & {*NEVER, "lark", "uql_grammar", "uql.planner"}
 
 
 def test_a_statement_imports_only_the_steps_that_it_has():
     statement = "algo(page_rank).params({order: 'desc', limit: 10}) as r return r._id"
-    uql_grammar.parse(statement)  # in a bare checkout, this makes the tables
     imported = imported_by("from uql_repl.cli import main; main()", FOLLOWS, "--format", "csv", "-c", statement)
-    assert "uql.planner" in imported
+    assert "lark" in imported
     assert not imported & set(NEVER)
 
 
@@ -71,12 +70,13 @@ def test_built_tables_are_used_while_they_fit_the_grammar(tmp_path):
     write_tables(package)
     statement = "find().nodes({age > 3}) as n return n.name order by n.age desc"
     program = "import sys; sys.path.insert(0, sys.argv[1]); import uql_grammar; print(uql_grammar.parse(sys.argv[2]))"
+    made_on_first_use = package / "__pycache__" / "uql.tables"
     assert output_of(program, tmp_path, statement) == f"{uql_grammar.parse(statement)}\n"
-    assert not any(package.glob("__pycache__/*.tables"))
+    assert not made_on_first_use.exists()
     grammar = package / "uql.lark"
     grammar.write_text(grammar.read_text().replace("/desc\\b/", "/down\\b/"))
     assert output_of(program, tmp_path, statement.replace("desc", "down")) == f"{uql_grammar.parse(statement)}\n"
-    assert any(package.glob("__pycache__/*.tables"))
+    assert made_on_first_use.exists()
 
 
 @pytest.mark.parametrize(

@@ -123,4 +123,4 @@ def parsed(text: str, source: Source) -> ast.Statement:
     except uql_grammar.GrammarError as error:
         kind = LimitError if isinstance(error, uql_grammar.NestingError) else ParseError
         refusal = source.at(error.span, kind(error.message))
-    raise refusal  # out here it has no context, which would hold the parser's state and could not be pickled
+    raise refusal  # out here it has no context, which would hold Lark's parser and could not be pickled

@@ -7,8 +7,9 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from lark import Token, Transformer
+
 from uql_grammar import ast
-from uql_grammar.automaton import Token
 from uql_grammar.errors import GrammarError
 from uql_grammar.script import KEYWORDS
 
@@ -19,7 +20,7 @@ _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|[\\"'nrt])""")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 
 
-class Builder:
+class Builder(Transformer[Token, ast.Statement]):
     def statement(self, parts: Parts) -> ast.Statement:
         return ast.Statement(_span(parts), tuple(parts[:-1]), parts[-1])
 
@@ -175,7 +176,7 @@ def _span(parts: Parts) -> ast.Span:
     first, last = parts[0], parts[-1][-1] if type(parts[-1]) is tuple else parts[-1]
     start = first.start_pos if type(first) is Token else first.span.start
     end = last.end_pos if type(last) is Token else last.span.end
-    return ast.Span(start, end)
+    return ast.Span(start or 0, end or 0)
 
 
 def _is(part: Any, terminal: str) -> bool:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 
+from lark import UnexpectedCharacters, UnexpectedToken
+
 from uql_grammar import ast
-from uql_grammar.automaton import END, Unexpected, build
-from uql_grammar.builder import Builder
 from uql_grammar.errors import GrammarError, NestingError
 from uql_grammar.script import KEYWORDS, bracket_deeper_than
+from uql_grammar.tables import lalr_parser
 
 DEEPEST_NESTING = 200
 _LEVELS_OF_A_STATEMENT = 8  # of the tree, above its first expression
@@ -34,12 +35,16 @@ def parse(text: str) -> ast.Statement:
     if (start := bracket_deeper_than(text, DEEPEST_NESTING)) is not None:  # the tree has no level for a mere ( )
         raise NestingError(_TOO_DEEP, ast.Span(start, start + 1))
     try:
-        statement = build(text, Builder())
-    except Unexpected as error:
+        statement = lalr_parser().parse(text)
+    except UnexpectedCharacters as error:
+        start = error.pos_in_stream or 0
+        raise _unexpected(text, ast.Span(start, start + 1), error.allowed) from None
+    except UnexpectedToken as error:
         token = error.token
-        if token.type == END:
-            raise _unfinished(text, ast.Span(token.end_pos, token.end_pos + 1), error.expected) from None
-        raise _unexpected(text, ast.Span(token.start_pos, token.end_pos), error.expected) from None
+        if token.type == "$END":
+            end = token.end_pos or 0
+            raise _unfinished(text, ast.Span(end, end + 1), error.accepts or error.expected) from None
+        raise _unexpected(text, ast.Span(token.start_pos or 0, token.end_pos or 0), error.accepts) from None
     assert isinstance(statement, ast.Statement)
     if len(text) > DEEPEST_NESTING:
         _check_nesting(statement)
@@ -52,7 +57,7 @@ def _unfinished(text: str, span: ast.Span, expected: set[str]) -> GrammarError:
     return GrammarError(f'Syntax error: the statement ends too soon, after "{last[0] if last else ""}".{hint}', span)
 
 
-def _unexpected(text: str, span: ast.Span, expected: set[str]) -> GrammarError:
+def _unexpected(text: str, span: ast.Span, expected: set[str] | None) -> GrammarError:
     found = text[span.start : span.end]
     if found in ("'", '"', "`"):
         return GrammarError(f"Syntax error: the quote {found} is never closed.", span)
@@ -60,7 +65,7 @@ def _unexpected(text: str, span: ast.Span, expected: set[str]) -> GrammarError:
         return GrammarError("Syntax error: the comment /* is never closed.", span)
     before = re.search(r"(\w+|(?<=\()\*)(?=\s*$)", text[max(span.start - 40, 0) : span.start])
     known = _HINTS.get(found.lower()) or (before and _HINTS.get(before[0].lower()))
-    hint = f" {known}" if known else _near_keyword(text, span) or _expectation(expected)
+    hint = f" {known}" if known else _near_keyword(text, span) or _expectation(expected or set())
     shown = found if found.isprintable() else repr(found)[1:-1]
     quote = "" if shown.startswith('"') else '"'
     return GrammarError(f"Syntax error: unexpected {quote}{shown[:40]}{quote}.{hint}", span)
