@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import FrozenInstanceError, dataclass, field, fields
-from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, dataclass_transform
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 
 class Span(NamedTuple):
@@ -15,38 +14,9 @@ class Span(NamedTuple):
     end: int
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(field,))
-class _Frozen:
-    """Each subclass is a frozen dataclass. They share these methods, as compiling their own would slow start-up."""
-
-    __match_args__: ClassVar[tuple[str, ...]]
-    _compared: ClassVar[Callable[[Any], object]]
-
-    def __init_subclass__(cls: Any) -> None:
-        cls.__doc__ = cls.__doc__ or cls.__name__  # or it would be made from the signature
-        dataclass(cls, init=False, repr=False, eq=False)
-        cls._compared = attrgetter("__class__", *(each.name for each in fields(cls) if each.compare))
-
-    def __init__(self, *values: Any, **named: Any) -> None:
-        vars(self).update(zip(self.__match_args__, values, strict=False), **named)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise FrozenInstanceError(f"cannot assign to field {name!r}")
-
-    def __eq__(self, other: object) -> bool:
-        compared = type(self)._compared
-        return type(other) is type(self) and compared(self) == compared(other)
-
-    def __hash__(self) -> int:
-        return hash(type(self)._compared(self))
-
-    def __repr__(self) -> str:
-        shown = (f"{name}={value!r}" for name, value in vars(self).items() if name != "span")
-        return f"{type(self).__name__}({', '.join(shown)})"
-
-
-class Node(_Frozen):
-    span: Span = field(compare=False)
+@dataclass(frozen=True)
+class Node:
+    span: Span = field(compare=False, repr=False)
 
     def children(self) -> Iterator[Node]:
         for value in vars(self).values():
@@ -63,50 +33,60 @@ class Node(_Frozen):
             pending.extend(node.children())
 
 
+@dataclass(frozen=True)
 class Word(Node):
     """A name that is not an expression: an alias being defined, a key, a method or a property."""
 
     text: str
 
 
+@dataclass(frozen=True)
 class Literal(Node):
     value: bool | int | float | str | None
     type: type  # keeps 1, 1.0 and true apart
 
 
+@dataclass(frozen=True)
 class Parameter(Node):
     name: str
 
 
+@dataclass(frozen=True)
 class Name(Node):
     text: str
 
 
+@dataclass(frozen=True)
 class Schema(Node):
     """`@name`, or `@*` if the name is None."""
 
     name: str | None
 
 
+@dataclass(frozen=True)
 class List(Node):
     members: tuple[Node, ...]
 
 
+@dataclass(frozen=True)
 class Entry(Node):
     key: Word
     value: Node
 
 
+@dataclass(frozen=True)
 class Object(Node):
     entries: tuple[Entry, ...]
 
 
+@dataclass(frozen=True)
 class Condition(Node):
     """`{condition}`"""
 
     test: Node
 
 
+@dataclass(frozen=True)
 class Unary(Node):
     """`!`, `-`, `is null` or `is not null`."""
 
@@ -114,12 +94,14 @@ class Unary(Node):
     operand: Node
 
 
+@dataclass(frozen=True)
 class Binary(Node):
     operator: str
     left: Node
     right: Node
 
 
+@dataclass(frozen=True)
 class Logical(Node):
     """A run of `&&` or of `||`, kept flat however long it is."""
 
@@ -127,6 +109,7 @@ class Logical(Node):
     operands: tuple[Node, ...]
 
 
+@dataclass(frozen=True)
 class Member(Node):
     """`target.name`, or `target.@` if the name is None."""
 
@@ -134,6 +117,7 @@ class Member(Node):
     name: Word | None
 
 
+@dataclass(frozen=True)
 class Range(Node):
     """`low:high`, or `*:high` if `shortest`."""
 
@@ -142,11 +126,13 @@ class Range(Node):
     shortest: bool
 
 
+@dataclass(frozen=True)
 class Subscript(Node):
     target: Node
     index: Node
 
 
+@dataclass(frozen=True)
 class Projection(Node):
     """`target{a, b}`, or `target{*}` if `names` is None."""
 
@@ -154,6 +140,7 @@ class Projection(Node):
     names: tuple[Word, ...] | None
 
 
+@dataclass(frozen=True)
 class Call(Node):
     """`name(arguments)`. The name is in lower case; `word` has it as typed."""
 
@@ -163,11 +150,13 @@ class Call(Node):
     word: Word = field(compare=False)
 
 
+@dataclass(frozen=True)
 class Method(Node):
     target: Node
     call: Call
 
 
+@dataclass(frozen=True)
 class Aliased(Node):
     """The argument `value as alias`."""
 
@@ -175,17 +164,20 @@ class Aliased(Node):
     alias: Word
 
 
+@dataclass(frozen=True)
 class Branch(Node):
     when: Node
     then: Node
 
 
+@dataclass(frozen=True)
 class Case(Node):
     subject: Node | None
     branches: tuple[Branch, ...]
     otherwise: Node | None
 
 
+@dataclass(frozen=True)
 class Fold(Node):
     """`reduce(total = start, member in members | step)`"""
 
@@ -196,48 +188,58 @@ class Fold(Node):
     step: Node
 
 
+@dataclass(frozen=True)
 class Item(Node):
     value: Node
     alias: Word | None
 
 
+@dataclass(frozen=True)
 class SortKey(Node):
     value: Node
     descending: bool
 
 
+@dataclass(frozen=True)
 class ChainClause(Node):
     chain: Node
     aliases: tuple[Word, ...]
     optional: bool
 
 
+@dataclass(frozen=True)
 class Where(Node):
     test: Node
 
 
+@dataclass(frozen=True)
 class With(Node):
     items: tuple[Item, ...]
     distinct: bool
 
 
+@dataclass(frozen=True)
 class Return(Node):
     items: tuple[Item, ...]
     distinct: bool
 
 
+@dataclass(frozen=True)
 class Uncollect(Node):
     items: tuple[Item, ...]
 
 
+@dataclass(frozen=True)
 class GroupBy(Node):
     items: tuple[Item, ...]
 
 
+@dataclass(frozen=True)
 class OrderBy(Node):
     keys: tuple[SortKey, ...]
 
 
+@dataclass(frozen=True)
 class Cut(Node):
     """`skip`, `limit` or `batch`."""
 
@@ -245,11 +247,13 @@ class Cut(Node):
     count: Node
 
 
+@dataclass(frozen=True)
 class Subquery(Node):
     body: Query
     optional: bool
 
 
+@dataclass(frozen=True)
 class Side(Node):
     """The clauses on one side of a `union`. `keeps_duplicates` is for the `union all` before it."""
 
@@ -257,10 +261,12 @@ class Side(Node):
     keeps_duplicates: bool
 
 
+@dataclass(frozen=True)
 class Query(Node):
     sides: tuple[Side, ...]
 
 
+@dataclass(frozen=True)
 class Statement(Node):
     """`prefixes` are `explain`, `profile`, `debug`, `try` and `exec`, in lower case."""
 

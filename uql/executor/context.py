@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from uql.executor.commits.database import Projection
 from uql.planner.stages import AlgorithmSite
 from uql.values.terms import Environment
 from uql_engine.catalog.run import Run
-from uql_engine.classes import dataclass
 from uql_engine.graph.snapshot import Graph
 from uql_engine.runtime import Job
 

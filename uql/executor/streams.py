@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -21,7 +21,6 @@ from uql.planner.stages import AlgorithmRows
 from uql.planner.steps import RUN, Block, Step, changes_graph
 from uql.values.batch import ONE_ROW, Batch, joined
 from uql_engine import arrays
-from uql_engine.classes import dataclass
 
 
 @dataclass

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from uql.planner.expressions import Binder
 from uql.planner.scope import Planning
 from uql.planner.stages import NO_LIMIT
-from uql_engine.classes import dataclass
 from uql_engine.errors import unknown_name
 from uql_grammar import ast
 

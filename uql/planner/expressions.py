@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from uql.planner.calls import bind_call
@@ -17,7 +17,6 @@ from uql.values.batch import ONE_ROW
 from uql.values.convert import from_python, to_python
 from uql.values.kinds import HIGHEST_INTEGER
 from uql.values.terms import NOW, PREVIOUS_EDGE, PREVIOUS_NODE, THIS, UNKNOWN, Apply, Holds, Slot, Term
-from uql_engine.classes import dataclass
 from uql_engine.errors import UnknownNameError, unknown_name
 from uql_engine.graph.elements import Elements
 from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, check_name, dtype_of

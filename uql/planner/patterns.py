@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from uql.planner.chains import Chain, Link, chain_of
@@ -12,7 +12,6 @@ from uql.planner.holdings import EDGE, ELEMENT, NODE, PATH
 from uql.planner.scope import Scope
 from uql.planner.stages import NO_LIMIT, Leg, Scan, Selector, Stage, Stop, Walk
 from uql.values.terms import Holds, Slot, Term
-from uql_engine.classes import dataclass
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.topology import Direction
 from uql_grammar import ast

@@ -6,7 +6,7 @@ Items that read the same streams form one table. Tables are made side by side, s
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 from uql.planner.expressions import Binder
 from uql.planner.projections import cut_of
@@ -16,7 +16,6 @@ from uql.planner.steps import Aggregate, Compute, Distinct, Item, Measure, Sort,
 from uql.planner.syntax import unprojected, without_dedup
 from uql.values.presenting import Carried, Names
 from uql.values.terms import Holds, Slot, Term
-from uql_engine.classes import dataclass
 from uql_engine.errors import unknown_name
 from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, check_name
 from uql_grammar import ast

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, TypeVar
 
@@ -12,7 +12,6 @@ from uql.planner.steps import Block, Product, Sort, Step, Uncollect
 from uql.values.source import Source
 from uql.values.terms import UNKNOWN, Holds, Slot
 from uql_engine.catalog.registry import Registry
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, Error
 from uql_engine.graph.schema import check_name
 from uql_engine.graph.snapshot import Graph

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,7 +11,6 @@ from uql.values.operators import AS_ID_TEXT
 from uql.values.source import Source
 from uql.values.terms import PREVIOUS_EDGE, PREVIOUS_NODE, THIS, Apply, Constant, Parameter, Term
 from uql_engine.catalog.declaration import Algorithm, Call
-from uql_engine.classes import dataclass
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Direction

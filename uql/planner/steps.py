@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from uql.planner.stages import NO_LIMIT, AlgorithmSite, Selector, Stage, slots_in
 from uql.values.presenting import Carried
 from uql.values.source import Source
 from uql.values.terms import Term
-from uql_engine.classes import dataclass
 from uql_engine.graph.schema import Kind
 from uql_grammar.ast import Node, Span
 

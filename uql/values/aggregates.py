@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import polars as pl
 
 from uql.values.convert import assemble
 from uql.values.kinds import HIGHEST_INTEGER, NUMBERS, bounds, described, kind_of, simplified, variants
 from uql.values.operation import finite, to_int64
-from uql_engine.classes import dataclass
 from uql_engine.errors import MismatchError
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
 from uql.values.convert import concat
 from uql_engine import arrays
 from uql_engine.arrays import Indices
-from uql_engine.classes import dataclass
 from uql_engine.runtime.memory import require_room_for_values
 
 _FEW_ROWS = 16

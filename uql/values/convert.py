@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import accumulate, chain, pairwise
@@ -31,7 +32,6 @@ from uql.values.kinds import (
 )
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, DataError
 from uql_engine.graph.paths import EDGE, NODE, PATH_EDGES, PATH_NODES
 from uql_engine.graph.schema import TIME

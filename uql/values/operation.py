@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from operator import and_
 
@@ -11,7 +12,6 @@ import polars as pl
 from uql.values.convert import assemble, grouping_key
 from uql.values.kinds import NUMBERS, bounds, broadcast, common_size, described, kind_of, take_rows, variants
 from uql_engine import arrays
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, DataError, MismatchError
 from uql_engine.graph.snapshot import Graph
 from uql_engine.times import parse_times

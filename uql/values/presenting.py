@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,6 @@ from uql.values.convert import unpack
 from uql.values.kinds import fields, from_stored, kind_of, simplified, struct_of
 from uql_engine import arrays
 from uql_engine.arrays import Indices
-from uql_engine.classes import dataclass
 from uql_engine.graph.paths import PATH_EDGES, PATH_NODES
 from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, Schema
 from uql_engine.graph.snapshot import Graph

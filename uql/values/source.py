@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeVar
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import Error
 from uql_grammar.ast import Span
 

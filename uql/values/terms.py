@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,6 @@ from uql.values.operation import Operation
 from uql.values.source import Source
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
-from uql_engine.classes import dataclass
 from uql_engine.errors import Error, MismatchError
 from uql_engine.graph.snapshot import Graph
 from uql_engine.runtime.memory import require_room_for_values

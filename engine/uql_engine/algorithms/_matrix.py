@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,6 @@ from uql_engine.algorithms._product import Product
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView
-from uql_engine.classes import dataclass
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import kernel, run_ranges, split_evenly
 from uql_engine.runtime.ranges import Bounds, split_rows

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from uql_engine.algorithms._product import Product
 from uql_engine.arrays import Array, Floats
-from uql_engine.classes import dataclass
 from uql_engine.cluster.view import PartitionedView
 from uql_engine.graph.topology import Direction
 

@@ -9,13 +9,13 @@ the order of any sum.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
 
 from uql_engine.arrays import NO_INDICES, Floats, Indices
-from uql_engine.classes import dataclass
 from uql_engine.graph.topology import counts_to_cursors
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_evenly
 from uql_engine.runtime.gathering import gathered

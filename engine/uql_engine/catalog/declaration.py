@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
@@ -11,7 +12,6 @@ from typing import Any, Literal, NamedTuple
 from uql_engine.catalog.parameters import Param, Parameter, parameters_of
 from uql_engine.catalog.shape import Columns, Output, Shape
 from uql_engine.catalog.standard import Ids
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, unknown_name
 
 Function = Callable[..., Output | Columns]

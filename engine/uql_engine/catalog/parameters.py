@@ -12,7 +12,6 @@ from functools import reduce
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
-from uql_engine import classes
 from uql_engine.errors import ArgumentError, suggestion
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ _TYPE_WORDS = {bool: "true or false", int: "an integer", float: "a number", str:
 _BOUNDS = (("ge", "≥", operator.ge), ("gt", ">", operator.gt), ("le", "≤", operator.le), ("lt", "<", operator.lt))
 
 
-@dataclass(frozen=True)  # the standard one, which a plug-in's subclass may use too
+@dataclass(frozen=True)
 class Param:
     """Documents and bounds a parameter: `steps: Annotated[int, Param("How far to look.", ge=1, also=(-1,))] = 3`.
 
@@ -53,7 +52,7 @@ class Param:
         return value
 
 
-@classes.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Parameter:
     name: str
     type: Any

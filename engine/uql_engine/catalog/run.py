@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,6 @@ from uql_engine.catalog.graph_parameters import Weight
 from uql_engine.catalog.plugins import ReadOnlyView, contained
 from uql_engine.catalog.shape import ROW, Columns, Output, Ref, Rows, Shape
 from uql_engine.catalog.showing import shown
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError
 from uql_engine.graph.paths import PATH
 from uql_engine.graph.view import GraphView

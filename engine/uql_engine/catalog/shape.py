@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal
 
 import polars as pl
 
 from uql_engine.arrays import Array
-from uql_engine.classes import dataclass
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.topology import Direction
 

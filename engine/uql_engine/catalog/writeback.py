@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from uql_engine import arrays
 from uql_engine.arrays import MISSING, Ints
 from uql_engine.catalog.run import Run
 from uql_engine.catalog.shape import ROW, File, Ref, Shape, Write
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError
 from uql_engine.formats.writing import Document, OutputFolder, TextOptions, is_csv
 from uql_engine.graph.paths import PATH, path_texts

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError, FileError, LimitError
 from uql_engine.formats.building import add_edges
 from uql_engine.formats.headings import DIRECTED, FROM, FROM_UUID, TO, TO_UUID

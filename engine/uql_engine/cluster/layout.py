@@ -10,13 +10,12 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from uql_engine.arrays import Array, Floats, Indices
-from uql_engine.classes import dataclass
 from uql_engine.cluster.surveys import Numbering, Weighing
 from uql_engine.graph.topology import Direction, Topology
 from uql_engine.graph.view import GraphView

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from dask.sizeof import sizeof
 from distributed import get_worker
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import CancelledError
 from uql_engine.runtime import Job, Progress
 

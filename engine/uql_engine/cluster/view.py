@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.topology import Direction, Topology

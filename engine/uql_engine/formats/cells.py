@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.classes import dataclass
 from uql_engine.formats.dates import DATE_LIKE, AmbiguousCellError, in_format, read_times, since_1970
 from uql_engine.formats.table import Inference
 from uql_engine.graph.schema import TIME, dtype_of, type_name_of

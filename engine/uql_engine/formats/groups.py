@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,6 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, DataError, LimitError
 from uql_engine.formats.cells import Typed, as_text, convert, first_misfit, infer
 from uql_engine.formats.dates import AmbiguousCellError

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, TypeVar, get_type_hints
 
 from uql_engine.catalog.parameters import Param, Parameter, without_none
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, unknown_name
 from uql_engine.formats.dates import check_date_format
 from uql_engine.graph.schema import dtype_of

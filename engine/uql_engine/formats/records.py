@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, DataError, unknown_name
 from uql_engine.formats.cells import Spelling, as_text
 from uql_engine.formats.frames import as_ids, storable

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from uql_engine.arrays import Array
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError
 from uql_engine.runtime import current_job
 

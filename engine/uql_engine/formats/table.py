@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import polars as pl
-
-from uql_engine.classes import dataclass
 
 # What is still to be worked out from text cells: any type (CSV), only times (JSON), or nothing (Parquet).
 Inference = Literal["all", "times", "none"]

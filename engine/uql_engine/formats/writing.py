@@ -9,14 +9,13 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import polars as pl
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import FileError
 from uql_engine.times import format_times
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import count
 from math import isqrt
@@ -14,7 +14,6 @@ import numpy as np
 import polars as pl
 
 from uql_engine.arrays import MISSING, Array, Indices, distinct, indices, is_ascending, is_consecutive, slots_in, take
-from uql_engine.classes import dataclass
 
 _REMEMBERED_ROWS = 4096
 _SPARSE_BELOW = 0.25  # share of its span that a layer must fill to be stored without positions

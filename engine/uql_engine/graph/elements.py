@@ -6,7 +6,7 @@ A deleted element keeps its position until `compacted`, so positions are stable 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from typing import Self
@@ -16,7 +16,6 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, NO_INDICES, Indices, Ints, Mask
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError, LimitError, unknown_name
 from uql_engine.graph.column import Column, Growable
 from uql_engine.graph.schema import DEFAULT, Kind, Property, Schema, check_name, dtype_of

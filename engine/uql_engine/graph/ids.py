@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
 
 from uql_engine.arrays import Indices, keep_where
-from uql_engine.classes import dataclass
 from uql_engine.graph.column import Column
 
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
-from uql_engine.classes import dataclass
 from uql_engine.graph.topology import Adjacency, Direction, Topology
 from uql_engine.runtime import kernel
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, unknown_name
 
 Kind = Literal["node", "edge"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isqrt
 from typing import Self
@@ -12,7 +12,6 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, NO_INDICES, Indices, Ints, Mask
-from uql_engine.classes import dataclass
 from uql_engine.graph.column import Column, Growable
 from uql_engine.graph.elements import Elements
 from uql_engine.graph.ids import NodeIds

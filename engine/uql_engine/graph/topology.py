@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from uql_engine.arrays import MISSING, Array, Indices, Ints, Mask
-from uql_engine.classes import dataclass
 from uql_engine.runtime import current_job, inline_kernel, kernel, prefetch, run_ranges, split_by_load, split_evenly
 from uql_engine.runtime.ranges import Bounds, split_rows
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -12,7 +12,6 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Mask
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, DataError
 from uql_engine.graph.elements import Elements
 from uql_engine.graph.keeper import Keeper

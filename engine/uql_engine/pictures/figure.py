@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import html
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from uql_engine.arrays import Array, Floats
-from uql_engine.classes import dataclass
 from uql_engine.pictures.scene import Scene
 
 Spec = dict[str, Any]

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import html
 import json
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from importlib.resources import files
 from string import Template
 from typing import Any
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, Error, unknown_name
 from uql_engine.formats.writing import OutputFolder
 from uql_engine.pictures.figure import Spec, figure

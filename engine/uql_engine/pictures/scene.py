@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import io
 import json
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from uql_engine.arrays import Array, Floats
-from uql_engine.classes import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import CancelledError
 
 if TYPE_CHECKING:

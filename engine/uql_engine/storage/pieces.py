@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from uql_engine.classes import dataclass
 from uql_engine.runtime import current_job
 from uql_engine.storage.files import DataFile, damaged
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, DataError, unknown_name
 from uql_engine.graph.column import Growable
 from uql_engine.graph.keeper import Keeper

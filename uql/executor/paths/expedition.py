@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +17,6 @@ from uql.values.batch import Batch
 from uql.values.terms import PREVIOUS_EDGE, PREVIOUS_NODE
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
-from uql_engine.classes import dataclass
 from uql_engine.graph.neighbors import Arcs
 
 # Given the arcs from a frontier, and the most edges that may follow them, marks those that are worth taking.

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from uql.planner.stages import Leg, Stop
 from uql_engine.arrays import Array, Indices, Mask
-from uql_engine.classes import dataclass
 from uql_engine.graph.neighbors import Arcs
 from uql_engine.graph.paths import paths
 from uql_engine.graph.topology import REVERSE, Direction

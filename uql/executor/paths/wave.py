@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from uql.planner.stages import Selector
 from uql.values.batch import Batch
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
-from uql_engine.classes import dataclass
 from uql_engine.graph.neighbors import Arcs
 from uql_engine.graph.pairs import PairSet
 from uql_engine.graph.topology import Direction

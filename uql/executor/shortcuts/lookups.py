@@ -6,6 +6,7 @@ Setting up streams and batches takes a few hundred microseconds, several times a
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from uql.values import operators
 from uql.values.access import property_at
 from uql.values.presenting import Carried
 from uql.values.terms import Apply, Slot, Term
-from uql_engine.classes import dataclass
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.snapshot import Graph
 

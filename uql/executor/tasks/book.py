@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from uql.executor.commits.database import MOST_TASK_RECORDS, Graphset
@@ -18,7 +18,6 @@ from uql.executor.tasks.rows import RUNNING, Row, abandoned, plain, selected, sh
 from uql.planner.steps import Invocation, Task
 from uql.values.batch import ONE_ROW
 from uql_engine.catalog.writeback import PropertyValues, property_values, write_files
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, CancelledError, DataError, Error, UnknownNameError
 from uql_engine.formats.writing import OutputFolder, TextOptions, check_table_name
 from uql_engine.graph.column import Growable

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +19,6 @@ from uql.values.batch import Batch
 from uql.values.storing import stored_form
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, NO_INDICES, Indices, Mask
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError, DataError, MismatchError, unknown_name
 from uql_engine.graph.elements import HIGHEST_UUID
 from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, Property

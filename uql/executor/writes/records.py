@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
@@ -9,7 +11,6 @@ from uql.values.convert import from_python, to_python
 from uql.values.kinds import described, fields, kind_of, simplified
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
-from uql_engine.classes import dataclass
 from uql_engine.errors import MismatchError
 
 

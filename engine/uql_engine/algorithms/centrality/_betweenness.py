@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import iadd
 from typing import Annotated, Any, NamedTuple
@@ -18,7 +18,6 @@ from uql_engine.algorithms.centrality._brandes_in_lanes import Lanes, add_depend
 from uql_engine.algorithms.centrality._sampling import EXACT, draw_sample
 from uql_engine.arrays import MISSING, Floats, Indices
 from uql_engine.catalog import GraphView, Node, Output, Param
-from uql_engine.classes import dataclass
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import REVERSE, Direction
 from uql_engine.runtime import current_job, fold_ranges, split_evenly, spread_ranges

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -13,7 +13,6 @@ from uql_engine.algorithms.centrality._power import Outcome, Stopping, dot, iter
 from uql_engine.algorithms.centrality._rounds import Rounds
 from uql_engine.arrays import Floats, Indices
 from uql_engine.catalog import GraphView, Nodes, Output, Param
-from uql_engine.classes import dataclass
 from uql_engine.cluster.view import PartitionedView
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.topology import REVERSE, Direction

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms._matrix_in_parts import MatrixInParts
 from uql_engine.arrays import Floats
 from uql_engine.catalog import Param, Shape
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import kernel, run_ranges, split_evenly

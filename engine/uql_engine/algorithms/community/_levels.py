@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any
@@ -34,7 +35,6 @@ from uql_engine.algorithms.community._tally import (
 from uql_engine.algorithms.connectivity._components import lowest_members
 from uql_engine.arrays import Array, Floats, Indices, Ints
 from uql_engine.catalog import GraphView, Output, Param, Shape
-from uql_engine.classes import dataclass
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import kernel, run_ranges, split_by_load
 

@@ -5,6 +5,7 @@ No node then stores more than √(2m) pairs, which bounds the search for triangl
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
@@ -14,7 +15,6 @@ from uql_engine import arrays
 from uql_engine.algorithms._counting import occurrences, ranked_by
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, Param
-from uql_engine.classes import dataclass
 from uql_engine.graph.topology import Topology
 from uql_engine.runtime import inline_kernel, kernel, run_ranges, signed, split_by_load, split_evenly
 

@@ -7,6 +7,7 @@ contexts share their negatives (Ji et al., 2016), which keeps those in the cache
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,6 @@ import numpy as np
 from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms.embeddings._alias import Choices, choose
 from uql_engine.arrays import Array, Floats, Indices, Ints, Mask
-from uql_engine.classes import dataclass
 from uql_engine.runtime import inline_kernel, kernel, run_ranges
 from uql_engine.runtime.random import random_below, random_bits
 

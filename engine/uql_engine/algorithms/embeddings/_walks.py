@@ -6,6 +6,7 @@ A biased step is a plain one that is kept or drawn again (Yang et al., 2019), so
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
@@ -16,7 +17,6 @@ from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.embeddings._alias import Choices, choose, column_or_alias, draw_entry
 from uql_engine.arrays import MISSING, NO_INDICES, Array, Floats, Indices, Ints
 from uql_engine.catalog import ROW, Columns, File, GraphView, Nodes, Param, Ref, Shape
-from uql_engine.classes import dataclass
 from uql_engine.errors import LimitError
 from uql_engine.graph.topology import Direction
 from uql_engine.runtime import inline_kernel, kernel, prefetch, split_evenly, spread_ranges

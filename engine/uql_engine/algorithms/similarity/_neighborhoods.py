@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +22,6 @@ from uql_engine.algorithms.similarity._pairs import (
 from uql_engine.algorithms.similarity._shared_neighbors import Comparison, two_step_walks
 from uql_engine.arrays import Floats, Indices, Ints
 from uql_engine.catalog import Columns, GraphView
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges
 

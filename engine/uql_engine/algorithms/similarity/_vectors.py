@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,7 +25,6 @@ from uql_engine.algorithms.similarity._pairs import (
 )
 from uql_engine.arrays import MISSING, Floats, Indices, Ints, Mask
 from uql_engine.catalog import Columns
-from uql_engine.classes import dataclass
 from uql_engine.runtime import current_job, inline_kernel, kernel, trailing_zeros
 
 _COSINE, _CLOSENESS, _DISTANCE = range(3)

@@ -6,14 +6,13 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
 import polars as pl
 
 from uql_engine import arrays
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError, FileError, LimitError
 from uql_engine.formats.headings import FROM, ID, TO, find_ends, parse_heading
 from uql_engine.formats.readers.header import (

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 from xml.parsers import expat
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import FileError
 from uql_engine.formats.headings import DIRECTED, FROM, ID, SCHEMA, TO, TYPE_WORDS, parse_heading, typed_heading
 from uql_engine.formats.readers.header import Reading

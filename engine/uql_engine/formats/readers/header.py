@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import filterfalse, islice
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError
 from uql_engine.formats.cells import NULL_WORDS
 from uql_engine.formats.headings import find_ends, find_id, folded, parse_heading

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from uql_engine.classes import dataclass
 from uql_engine.errors import DataError
 from uql_engine.formats.frames import frame_of_records, series_of
 from uql_engine.formats.headings import FROM, ID, TO
