@@ -16,6 +16,8 @@ from uql_engine.graph.topology import Direction
 from uql_engine.runtime import kernel, run_ranges, split_evenly
 from uql_engine.runtime.ranges import Bounds, split_rows
 
+_LARGEST_WITHOUT_LAYOUT = 10_000  # so tiny graphs neither load Numba nor loop in Python
+
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
@@ -66,10 +68,17 @@ class Matrix:
         return self if largest == 0 or 1e-2 <= largest <= 1e50 else replace(self, weights=self.weights / largest)
 
     def multiplier(self) -> Callable[[Floats], Floats]:
-        return self._product.multiplier()
+        return self.once if self.size <= _LARGEST_WITHOUT_LAYOUT else self._product.multiplier()
 
     def __matmul__(self, vector: Floats) -> Floats:
-        return self._product(vector)
+        return self.once(vector) if self.size <= _LARGEST_WITHOUT_LAYOUT else self._product(vector)
+
+    def once(self, vector: Floats) -> Floats:
+        """The same product by NumPy, for where a layout and a kernel would not pay."""
+        rows, terms = np.arange(self.row_count).repeat(np.diff(self.offsets)), vector.take(self.columns)
+        with np.errstate(all="ignore"):
+            terms = terms * self.weights if len(self.weights) else terms
+        return np.bincount(rows, terms, self.row_count).astype(np.float64, copy=False)
 
 
 def divide(amount: Floats | float, divisors: Floats) -> Floats:
