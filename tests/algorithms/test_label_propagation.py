@@ -157,11 +157,17 @@ def test_sparse_graphs_start_in_patches_unless_labels_are_given(tier):
         assert heard[labels[node]] == max(heard.values())
 
 
-@pytest.mark.parametrize(("count", "size"), [(2, 3), (2, 4), (300, 5)])
+@pytest.mark.parametrize(("count", "size"), [(2, 3), (2, 4), (300, 3), (300, 4), (300, 5)])
 def test_patches_keep_cliques_apart(count, size):
     graph = nx.ring_of_cliques(count, size) if count > 2 else nx.barbell_graph(size, 0)
     found = [run("lpa", Sample(len(graph), list(graph.edges)), seed=seed).stats["label_count"] for seed in range(9)]
     assert np.median(found) >= 0.9 * count
+
+
+def test_each_cave_keeps_its_own_label(tier):
+    graph = nx.connected_caveman_graph(200, 5)
+    labels = run("lpa", Sample(len(graph), list(graph.edges))).rows["label_1"].to_numpy().reshape(200, 5)
+    assert (labels == labels[:, :1]).all() and len(set(labels[:, 0])) == 200
 
 
 def test_counts_start_again_before_they_overflow(tier):

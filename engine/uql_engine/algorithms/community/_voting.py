@@ -19,7 +19,7 @@ from uql_engine.algorithms._partition import label_count, members_by_label
 from uql_engine.algorithms.community._coloring import greedy_colors
 from uql_engine.algorithms.community._labels import Labels, nulls_apart
 from uql_engine.algorithms.community._modularity import modularity_of
-from uql_engine.algorithms.community._patches import patches
+from uql_engine.algorithms.community._patches import patches, triangle_partners
 from uql_engine.algorithms.community._tally import Links, links_of, tally_by_thread, with_positive_weights
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Ints, Mask
 from uql_engine.catalog import GraphView, NodeProperty, Param
@@ -63,7 +63,7 @@ class Election:
         self, graph: GraphView, labels: pl.Series | None, direction: Direction, loop_num: int | None, seed: int
     ) -> None:
         self._graph, self._loop_num, self._seed = graph, loop_num, seed
-        self._may_start_ahead = labels is None and direction == "both" and loop_num is None
+        self._may_start_ahead = labels is None and graph.weights is None and direction == "both" and loop_num is None
         if labels is None:
             self.labels = Labels(arrays.indices(0, graph.node_count), graph.uuids())
         else:
@@ -101,7 +101,8 @@ class Election:
         codes = self.labels.codes
         if not self._may_start_ahead or len(self.ballot.links.weights):
             return codes.copy()
-        firsts = patches(self.ballot.links)
+        links = self.ballot.links
+        firsts = patches(links, self._graph.derived("triangle partners", lambda: triangle_partners(links)))
         self.ballot = self.ballot._replace(waking=bool(np.count_nonzero(firsts != codes) > len(codes) // 2))
         return firsts
 

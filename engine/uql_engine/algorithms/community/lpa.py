@@ -86,10 +86,10 @@ def lpa(
     favours a label that the node holds, and is otherwise drawn at random; the run ends when nothing changes.
 
     Where nodes have few neighbours, as in a road network, ties would end the run at a few nodes to each label. So the
-    nodes there start in patches that share a label. A patch grows from a node with up to four edges, and takes in nodes
-    that have a quarter of their edges to it, until its degrees sum to √(2 × edges). In a large graph this can unite
-    small, sparse groups. There are no patches with `loop_num`, weights, a `direction` other than `both`, or starting
-    labels: `node_label_property: "_uuid"` starts every node apart.
+    nodes there start in patches that share a label. A patch grows from a node with up to four edges, until its degrees
+    sum to √(2 × edges). It takes in nodes that have a quarter of their edges to it, and two if they lie in a triangle,
+    so small cliques stay apart. There are no patches with `loop_num`, weights, a `direction` other than `both`, or
+    starting labels: `node_label_property: "_uuid"` starts every node apart.
 
     `label_count` covers all label columns, and `modularity` is that of `label_1`. Writing the property `p` stores
     `p_1` to `p_k` as text, and `probability_1` to `probability_k`.
