@@ -23,7 +23,6 @@ from uql_engine.algorithms.paths._landmarks import landmark_table
 from uql_engine.catalog.writeback import property_values
 from uql_engine.errors import DataError
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime.kernel import forced_tier
 
 small_graphs = any_graphs(min_nodes=2, max_nodes=6, max_edges=12, weights=(0.0, 0.0, 1.0, 2.0, 5.0))
 
@@ -200,15 +199,14 @@ def test_tables_hold_the_very_costs_of_single_searches(tier, unit, direction, ed
     assert pair_rows(run("apsp", sample, direction=direction, weight=weight)) == expected
 
 
-def test_sources_that_need_more_sweeps_than_the_trial_did(monkeypatch):
+def test_sources_that_need_more_sweeps_than_the_trial_did(tier, monkeypatch):
     monkeypatch.setattr(_cost_tables, "_MOST_SWEEPS", 2)
     monkeypatch.setattr(_cost_tables, "_LEAST_REACHED", 0)
     sample = random_graph(64, 120)
     sample.edges = [(start | 1, end | 1) for start, end in sample.edges]  # the trial takes the even nodes
     view = GraphView.of(sample.snapshot()).weighted(("w",))
     sources = np.arange(64, dtype=np.uint32)
-    with forced_tier("interpreted"):
-        table = _cost_tables.cost_tables(view, "out", sources)(sources)
-        assert _cost_tables.cost_tables(view, "out", sources[1::2]) is None
+    table = _cost_tables.cost_tables(view, "out", sources)(sources)
+    assert _cost_tables.cost_tables(view, "out", sources[1::2]) is None
     for node, row in distances_to_others(sample, "out", "w").items():
         assert {other: cost for other, cost in enumerate(table[node]) if cost < 2**15} == row | {node: 0}

@@ -30,7 +30,7 @@ def test_a_repeated_lookup_equals_a_first_one_after_each_change(query):
             general = db.execute(f"{query} limit 99", {"id": node}).to_dict()
             db.execute(query, {"id": node})
             assert db.execute(query, {"id": node}).to_dict() == general
-    assert db._runner._plans[query].lookup is not None
+    assert db._runner()._plans[query].lookup is not None
 
 
 def test_integer_ids_are_looked_up_by_their_exact_spelling():

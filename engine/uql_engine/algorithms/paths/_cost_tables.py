@@ -70,7 +70,7 @@ class _Sweeper(NamedTuple):
         return costs
 
     def settle(self, costs: Array) -> bool:
-        return _sweep.sized(self.work)(self.order, self.offsets, self.neighbors, self.lengths, costs)
+        return _sweep.sized(self.work)(self.order, self.offsets, self.neighbors, self.lengths, costs, _MOST_SWEEPS)
 
     def table(self, sources: Indices) -> Array:
         rows = np.empty((len(sources), len(self.order)), self.lengths.dtype)
@@ -83,9 +83,9 @@ class _Sweeper(NamedTuple):
 
 
 @kernel
-def _sweep(order: Indices, offsets: Indices, neighbors: Indices, lengths: Array, costs: Array) -> bool:
+def _sweep(order: Indices, offsets: Indices, neighbors: Indices, lengths: Array, costs: Array, most: int) -> bool:
     """Tell whether the costs have settled."""
-    for sweep in range(_MOST_SWEEPS):
+    for sweep in range(most):
         changed = False
         for place in range(len(order)):
             node = order[len(order) - 1 - place if sweep % 2 else place]
