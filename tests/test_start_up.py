@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import uql
+import uql_engine
 import uql_grammar
 from uql_engine.collector import collector_paused
 from uql_grammar.tables import write_tables
@@ -29,6 +30,20 @@ def imported_by(job, *arguments):
     """What NumPy and Polars import is not ours to avoid."""
     before = "import sys, numpy, polars; before = set(sys.modules)"
     return set(output_of(f"{before}\n{job}\nprint(*sys.modules.keys() - before)", *arguments).split())
+
+
+def test_no_package_that_is_imported_late_can_deadlock_two_threads():
+    """Importing `a.b` locks it and then `a`, so an `a` that itself imports `a.b` must be entered by its own name."""
+    modules = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts): path.read_text(encoding="utf-8")
+        for root in (Path(package.__file__).parent for package in (uql, uql_engine, uql_grammar))
+        for path in root.rglob("*.py")
+    }
+    packages = {name.removesuffix(".__init__") for name in modules if name.endswith(".__init__")}
+    late = [name for name in packages - imported_by("import uql") if f"from {name}" in modules[f"{name}.__init__"]]
+    assert "uql_grammar" in late
+    for package in late:
+        assert not [name for name, text in modules.items() if f"from {package}." in text and package not in name]
 
 
 def test_a_job_in_python_imports_no_language():

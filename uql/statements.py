@@ -15,8 +15,8 @@ from uql.executor.plans import execute
 from uql.executor.session import Session
 from uql.executor.shortcuts.lookups import Lookup, lookup_for
 from uql.executor.shortcuts.small_inserts import insert_directly
-from uql.planner import plan_statement
 from uql.planner.scope import Planning
+from uql.planner.statement import plan_statement
 from uql.planner.steps import Plan
 from uql.result import Result
 from uql.values.source import Source

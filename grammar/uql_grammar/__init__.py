@@ -1,5 +1,6 @@
 """UQL text to a frozen syntax tree. Knows nothing of graphs."""
 
+from uql_grammar.ast import Node, Span
 from uql_grammar.errors import GrammarError, NestingError
 from uql_grammar.parser import DEEPEST_NESTING, parse
 from uql_grammar.script import KEYWORDS, Piece, is_complete, quote_name, split
@@ -9,7 +10,9 @@ __all__ = [
     "KEYWORDS",
     "GrammarError",
     "NestingError",
+    "Node",
     "Piece",
+    "Span",
     "is_complete",
     "parse",
     "quote_name",

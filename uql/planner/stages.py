@@ -14,7 +14,7 @@ from uql_engine.catalog.declaration import Algorithm, Call
 from uql_engine.graph.schema import Kind
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Direction
-from uql_grammar.ast import Span
+from uql_grammar import Span
 
 NO_LIMIT = -1
 PREVIOUS = frozenset({PREVIOUS_NODE, PREVIOUS_EDGE})

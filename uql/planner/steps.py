@@ -11,7 +11,7 @@ from uql.values.presenting import Carried
 from uql.values.source import Source
 from uql.values.terms import Term
 from uql_engine.graph.schema import Kind
-from uql_grammar.ast import Node, Span
+from uql_grammar import Node, Span
 
 RUN = "\0run"  # within `call`, the outer row that a row belongs to
 TIMES = "\0times"  # how many paths a row stands for, where they are only counted

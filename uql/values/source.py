@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from uql_engine.errors import Error
-from uql_grammar.ast import Span
+from uql_grammar import Span
 
 E = TypeVar("E", bound=Error)
 _LONGEST_QUOTE = 200

@@ -20,7 +20,7 @@ from uql_engine.arrays import Indices, Mask
 from uql_engine.errors import Error, MismatchError
 from uql_engine.graph.snapshot import Graph
 from uql_engine.runtime.memory import require_room_for_values
-from uql_grammar.ast import Span
+from uql_grammar import Span
 
 THIS, PREVIOUS_NODE, PREVIOUS_EDGE = "\0this", "\0prev_n", "\0prev_e"
 NOW = "\0now"  # the parameter that holds the time at which the statement began

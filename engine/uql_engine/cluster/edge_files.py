@@ -15,7 +15,7 @@ from uql_engine.errors import DataError, FileError, LimitError
 from uql_engine.formats.building import add_edges
 from uql_engine.formats.headings import DIRECTED, FROM, FROM_UUID, TO, TO_UUID
 from uql_engine.formats.options import LoadOptions, checked
-from uql_engine.formats.readers import format_of, read_source
+from uql_engine.formats.readers.choice import format_of, read_source
 from uql_engine.formats.readers.header import Reading
 from uql_engine.formats.readers.sources import paths_of
 from uql_engine.formats.records import records_of

@@ -16,7 +16,7 @@ from uql_engine.formats.building import add_edges, add_nodes, add_placeholders
 from uql_engine.formats.definitions import with_definitions
 from uql_engine.formats.headings import ID
 from uql_engine.formats.options import LoadOptions, checked
-from uql_engine.formats.readers import read_source
+from uql_engine.formats.readers.choice import read_source
 from uql_engine.formats.readers.header import Reading
 from uql_engine.formats.records import records_of, rekeyed
 from uql_engine.formats.report import LoadReport, counted

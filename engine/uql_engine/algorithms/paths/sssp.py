@@ -53,7 +53,7 @@ def sssp(
     direction: Directed = "both",
     weight: Costs = None,
     sssp_type: SsspType = "dijkstra",
-    delta: Annotated[float, Param("Has no effect: the width of the buckets follows from the weights.", gt=0)] = 2,
+    delta: Annotated[float, Param("Has no effect: the size of a step follows from the weights.", gt=0)] = 2,
     record_path: RecordPath = False,
     all_paths: AllPaths = True,
 ) -> Output:
