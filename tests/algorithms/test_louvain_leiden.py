@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.algorithms.communities import groups_of, modularity_by_definition, stored, weight_matrix, written
 from tests.algorithms.support import Sample, multigraphs, random_graph, run
-from uql_engine.algorithms.community import _sweeps
+from uql_engine.algorithms.community import _levels, _sweeps
 from uql_engine.algorithms.community.leiden import _drawn
 from uql_engine.errors import DataError
 from uql_engine.runtime.kernel import forced_tier
@@ -168,3 +168,16 @@ def test_groups_files_and_writeback(name, tmp_path):
     assert written(answer, tmp_path, "filename_num") == ["1,3", "4,3", "7,1"]
     assert written(answer, tmp_path, "filename_community_id")[2:4] == ["2,1", "3,4"]
     assert stored(answer) == {"p": ("int64", [1, 1, 1, 4, 4, 4, 7])}
+
+
+def test_leiden_moves_merged_nodes_in_one_lane(monkeypatch):
+    """In two, ten million citations lost up to 0.035 of modularity, which no graph of a test's size shows."""
+    sweeps, calls = _levels.sweeps, set()
+
+    def noted(standing, order, load, work, in_lanes):
+        calls.add((len(standing.communities) < 500, in_lanes))
+        return sweeps(standing, order, load, work, in_lanes)
+
+    monkeypatch.setattr(_levels, "sweeps", noted)
+    run("leiden", random_graph(500, 3000))
+    assert calls >= {(False, True), (True, False)} and (True, True) not in calls

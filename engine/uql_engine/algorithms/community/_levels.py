@@ -105,9 +105,11 @@ class Level:
         order = np.empty(self.node_count + 1, np.uint32)
         return order[: _list_linked.sized(self.work)(firsts, size, self.links, order)]
 
-    def moved(self, communities: Indices, order: Indices, most_sweeps: int | None, least_gain: float) -> Indices:
+    def moved(
+        self, communities: Indices, order: Indices, most_sweeps: int | None, least_gain: float, *, lanes: bool = True
+    ) -> Indices:
         """Sweep the nodes, starting from `communities`. Return the new ones, numbered from 0 without gaps."""
-        for in_lanes in (True, False):
+        for in_lanes in (lanes, False):
             moved, gains = communities.copy(), []
             for gain in islice(self._sweeps(moved, order, in_lanes=in_lanes), most_sweeps):
                 gains.append(gain)

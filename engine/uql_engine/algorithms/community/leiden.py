@@ -104,7 +104,8 @@ def _descend(
     places = arrays.indices(0, level.node_count)  # each node's place in the current level
     for levels in range(1, most_levels + 1):
         order = level.shuffled(random)
-        moved = level.moved(communities, order, *sweeps)
+        # Later levels start from large communities, which lanes that do not see each other's moves make worse.
+        moved = level.moved(communities, order, *sweeps, lanes=levels == 1)
         parts = _refined(level, moved, order, temperature, random.integers(2**64, dtype=np.uint64))
         if (count := label_count(parts)) < level.node_count:
             communities = np.empty(count, np.uint32)
