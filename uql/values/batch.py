@@ -15,7 +15,7 @@ from uql_engine.runtime.memory import require_room_for_values
 _FEW_ROWS = 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Batch:
     """Columns are named by slot: the planner gives one to each alias and to each value that steps pass on."""
 

@@ -38,19 +38,17 @@ from uql_engine.graph.schema import TIME
 from uql_engine.times import in_utc
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class NodeRef:
-    __slots__ = ("position",)
     position: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class EdgeRef:
-    __slots__ = ("position",)
     position: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class PathRef:
     nodes: tuple[NodeRef, ...]
     edges: tuple[EdgeRef, ...]
