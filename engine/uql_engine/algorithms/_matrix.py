@@ -68,16 +68,21 @@ class Matrix:
         return self if largest == 0 or 1e-2 <= largest <= 1e50 else replace(self, weights=self.weights / largest)
 
     def multiplier(self) -> Callable[[Floats], Floats]:
-        return self.once if self.size <= _LARGEST_WITHOUT_LAYOUT else self._product.multiplier()
+        return self._without_layout if self.size <= _LARGEST_WITHOUT_LAYOUT else self._product.multiplier()
 
     def __matmul__(self, vector: Floats) -> Floats:
-        return self.once(vector) if self.size <= _LARGEST_WITHOUT_LAYOUT else self._product(vector)
+        return self.multiplier()(vector)
 
-    def once(self, vector: Floats) -> Floats:
-        """The same product by NumPy, for where a layout and a kernel would not pay."""
-        rows, terms = np.arange(self.row_count).repeat(np.diff(self.offsets)), vector.take(self.columns)
+    def row_sums(self) -> Floats:
+        return self._sums_by_row(self.weights) if len(self.weights) else np.diff(self.offsets).astype(np.float64)
+
+    def _without_layout(self, vector: Floats) -> Floats:
+        terms = vector.take(self.columns)
         with np.errstate(all="ignore"):
-            terms = terms * self.weights if len(self.weights) else terms
+            return self._sums_by_row(terms * self.weights if len(self.weights) else terms)
+
+    def _sums_by_row(self, terms: Floats) -> Floats:
+        rows = np.arange(self.row_count).repeat(np.diff(self.offsets))
         return np.bincount(rows, terms, self.row_count).astype(np.float64, copy=False)
 
 

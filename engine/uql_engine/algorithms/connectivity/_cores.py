@@ -98,9 +98,11 @@ def _peel(
     while place < stop and queued < len(queue) and level < most:  # the last core is often the largest by far
         if place == queued:
             if remaining_count > 1.5 * (len(queue) - queued):
-                remaining_count = _keep_above(level, remaining[:remaining_count], degrees)
+                remaining_count = _append_by_degree(
+                    level + 1, MISSING, remaining[:remaining_count], degrees, remaining, 0
+                )
             level += 1
-            queued = _queue_level(level, remaining[:remaining_count], degrees, queue, queued)
+            queued = _append_by_degree(level, level, remaining[:remaining_count], degrees, queue, queued)
             continue
         filled, last = 0, min(queued, stop)
         while place < last and filled < _ARCS_AT_ONCE:
@@ -114,24 +116,15 @@ def _peel(
 
 
 @inline_kernel
-def _keep_above(level: int, nodes: Indices, degrees: Indices) -> int:
-    kept = 0
+def _append_by_degree(least: int, most: int, nodes: Indices, degrees: Indices, listed: Indices, count: int) -> int:
+    """List the nodes with a degree from `least` to `most` after the first `count`, and return the new count."""
     for first in range(0, len(nodes), 64):
         marks = np.uint64(0)
         for bit in range(min(64, len(nodes) - first)):
-            marks |= np.uint64(degrees[nodes[np.uint64(first + bit)]] > level) << np.uint64(bit)
-        kept = _append_marked(nodes, first, marks, nodes, kept)
-    return kept
-
-
-@inline_kernel
-def _queue_level(level: int, nodes: Indices, degrees: Indices, queue: Indices, queued: int) -> int:
-    for first in range(0, len(nodes), 64):
-        marks = np.uint64(0)
-        for bit in range(min(64, len(nodes) - first)):
-            marks |= np.uint64(degrees[nodes[np.uint64(first + bit)]] == level) << np.uint64(bit)
-        queued = _append_marked(nodes, first, marks, queue, queued)
-    return queued
+            degree = signed(degrees[nodes[np.uint64(first + bit)]])
+            marks |= np.uint64((least <= degree) & (degree <= most)) << np.uint64(bit)
+        count = _append_marked(nodes, first, marks, listed, count)
+    return count
 
 
 @inline_kernel

@@ -57,7 +57,7 @@ def fastrp(
         raise ArgumentError(f'"propertyDimension" is at most "dimension", which is {dimension}.')
     require_room(graph.node_count, dimension)
     arcs = Matrix.of(graph, direction).moderated()
-    degrees = arcs.once(np.ones(graph.node_count))
+    degrees = arcs.row_sums()
     vectors = random_vectors(graph.node_count, dimension, seed)
     with np.errstate(all="ignore"):  # an overflow is reported below
         if node_schema_property is not None and propertyDimension:
