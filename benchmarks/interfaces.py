@@ -73,7 +73,9 @@ def _timed(job, *arguments):
 
 def _print(db, result, format, is_shell, path):
     with path.open("w") as file, redirect_stdout(file):
-        Session(db, format=format, interactive=is_shell).print(result)
+        session = Session(db, format=format)
+        session.interactive = is_shell
+        session.print(result)
 
 
 def _process(arguments, path):

@@ -8,6 +8,10 @@ print(db.algo.page_rank().top_k(5))
 from uql_engine.collector import collector_paused as _collector_paused
 
 with _collector_paused():
+    # These come first: from deep in other imports, Python 3.11 can map and unmap stack memory for thousands of calls.
+    import numpy as _numpy  # noqa: F401
+    import polars as _polars  # noqa: F401
+
     from uql.algorithm_calls import UnknownAlgorithmError
     from uql.base_connection import Warning
     from uql.connecting import connect

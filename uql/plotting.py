@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
+from msgspec.structs import replace
 
 from uql.executor.returned import Returned
 from uql.values.kinds import fields, kind_of, kind_of_dtype, simplified

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 
 class Span(NamedTuple):
@@ -14,12 +16,20 @@ class Span(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True)
-class Node:
-    span: Span = field(compare=False, repr=False)
+class Node(Struct, frozen=True, eq=False):
+    span: Span
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._meaning() == other._meaning()
+
+    def __hash__(self) -> int:
+        return hash(self._meaning())
+
+    def _meaning(self) -> tuple[object, ...]:
+        return astuple(self)[1:]
 
     def children(self) -> Iterator[Node]:
-        for value in vars(self).values():
+        for value in astuple(self):
             if isinstance(value, Node):
                 yield value
             elif type(value) is tuple:
@@ -33,92 +43,78 @@ class Node:
             pending.extend(node.children())
 
 
-@dataclass(frozen=True)
-class Word(Node):
+class Word(Node, frozen=True):
     """A name that is not an expression: an alias being defined, a key, a method or a property."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Literal(Node):
+class Literal(Node, frozen=True):
     value: bool | int | float | str | None
     type: type  # keeps 1, 1.0 and true apart
 
 
-@dataclass(frozen=True)
-class Parameter(Node):
+class Parameter(Node, frozen=True):
     name: str
 
 
-@dataclass(frozen=True)
-class Name(Node):
+class Name(Node, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Schema(Node):
+class Schema(Node, frozen=True):
     """`@name`, or `@*` if the name is None."""
 
     name: str | None
 
 
-@dataclass(frozen=True)
-class List(Node):
+class List(Node, frozen=True):
     members: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
-class Entry(Node):
+class Entry(Node, frozen=True):
     key: Word
     value: Node
 
 
-@dataclass(frozen=True)
-class Object(Node):
+class Object(Node, frozen=True):
     entries: tuple[Entry, ...]
 
 
-@dataclass(frozen=True)
-class Condition(Node):
+class Condition(Node, frozen=True):
     """`{condition}`"""
 
     test: Node
 
 
-@dataclass(frozen=True)
-class Unary(Node):
+class Unary(Node, frozen=True):
     """`!`, `-`, `is null` or `is not null`."""
 
     operator: str
     operand: Node
 
 
-@dataclass(frozen=True)
-class Binary(Node):
+class Binary(Node, frozen=True):
     operator: str
     left: Node
     right: Node
 
 
-@dataclass(frozen=True)
-class Logical(Node):
+class Logical(Node, frozen=True):
     """A run of `&&` or of `||`, kept flat however long it is."""
 
     operator: str
     operands: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
-class Member(Node):
+class Member(Node, frozen=True):
     """`target.name`, or `target.@` if the name is None."""
 
     target: Node
     name: Word | None
 
 
-@dataclass(frozen=True)
-class Range(Node):
+class Range(Node, frozen=True):
     """`low:high`, or `*:high` if `shortest`."""
 
     low: Node | None
@@ -126,59 +122,54 @@ class Range(Node):
     shortest: bool
 
 
-@dataclass(frozen=True)
-class Subscript(Node):
+class Subscript(Node, frozen=True):
     target: Node
     index: Node
 
 
-@dataclass(frozen=True)
-class Projection(Node):
+class Projection(Node, frozen=True):
     """`target{a, b}`, or `target{*}` if `names` is None."""
 
     target: Node
     names: tuple[Word, ...] | None
 
 
-@dataclass(frozen=True)
-class Call(Node):
+class Call(Node, frozen=True):
     """`name(arguments)`. The name is in lower case; `word` has it as typed."""
 
     name: str
     arguments: tuple[Node, ...]
     distinct: bool
-    word: Word = field(compare=False)
+    word: Word
+
+    def _meaning(self) -> tuple[object, ...]:
+        return self.name, self.arguments, self.distinct
 
 
-@dataclass(frozen=True)
-class Method(Node):
+class Method(Node, frozen=True):
     target: Node
     call: Call
 
 
-@dataclass(frozen=True)
-class Aliased(Node):
+class Aliased(Node, frozen=True):
     """The argument `value as alias`."""
 
     value: Node | None
     alias: Word
 
 
-@dataclass(frozen=True)
-class Branch(Node):
+class Branch(Node, frozen=True):
     when: Node
     then: Node
 
 
-@dataclass(frozen=True)
-class Case(Node):
+class Case(Node, frozen=True):
     subject: Node | None
     branches: tuple[Branch, ...]
     otherwise: Node | None
 
 
-@dataclass(frozen=True)
-class Fold(Node):
+class Fold(Node, frozen=True):
     """`reduce(total = start, member in members | step)`"""
 
     total: Word
@@ -188,86 +179,72 @@ class Fold(Node):
     step: Node
 
 
-@dataclass(frozen=True)
-class Item(Node):
+class Item(Node, frozen=True):
     value: Node
     alias: Word | None
 
 
-@dataclass(frozen=True)
-class SortKey(Node):
+class SortKey(Node, frozen=True):
     value: Node
     descending: bool
 
 
-@dataclass(frozen=True)
-class ChainClause(Node):
+class ChainClause(Node, frozen=True):
     chain: Node
     aliases: tuple[Word, ...]
     optional: bool
 
 
-@dataclass(frozen=True)
-class Where(Node):
+class Where(Node, frozen=True):
     test: Node
 
 
-@dataclass(frozen=True)
-class With(Node):
+class With(Node, frozen=True):
     items: tuple[Item, ...]
     distinct: bool
 
 
-@dataclass(frozen=True)
-class Return(Node):
+class Return(Node, frozen=True):
     items: tuple[Item, ...]
     distinct: bool
 
 
-@dataclass(frozen=True)
-class Uncollect(Node):
+class Uncollect(Node, frozen=True):
     items: tuple[Item, ...]
 
 
-@dataclass(frozen=True)
-class GroupBy(Node):
+class GroupBy(Node, frozen=True):
     items: tuple[Item, ...]
 
 
-@dataclass(frozen=True)
-class OrderBy(Node):
+class OrderBy(Node, frozen=True):
     keys: tuple[SortKey, ...]
 
 
-@dataclass(frozen=True)
-class Cut(Node):
+class Cut(Node, frozen=True):
     """`skip`, `limit` or `batch`."""
 
     keyword: str
     count: Node
 
 
-@dataclass(frozen=True)
-class Subquery(Node):
+class Subquery(Node, frozen=True):
     body: Query
     optional: bool
 
 
-@dataclass(frozen=True)
-class Side(Node):
+class Side(Node, frozen=True):
     """The clauses on one side of a `union`. `keeps_duplicates` is for the `union all` before it."""
 
     clauses: tuple[Node, ...]
     keeps_duplicates: bool
 
 
-@dataclass(frozen=True)
-class Query(Node):
+class Query(Node, frozen=True):
     sides: tuple[Side, ...]
 
 
-@dataclass(frozen=True)
-class Statement(Node):
+class Statement(Node, frozen=True):
     """`prefixes` are `explain`, `profile`, `debug`, `try` and `exec`, in lower case."""
 
     prefixes: tuple[Word, ...]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import replace
 from typing import Any
 
 from lark import Token, Transformer
+from msgspec.structs import replace
 
 from uql_grammar import ast
 from uql_grammar.errors import GrammarError

@@ -7,8 +7,9 @@ import difflib
 import json
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 import uql
 from uql import language
@@ -27,8 +28,7 @@ _DISCARD = " --discard"
 _TOPICS = {"algorithms": "list the algorithms", "statements": "the language by example", "pictures": "draw a result"}
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     name: str
     argument: str  # as the help shows it: in square brackets if it is optional
     action: Action

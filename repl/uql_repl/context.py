@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from uql_repl.tokens import NOTHING, Token
 
 _CLAUSE_WORDS = frozenset({"where", "with", "return", "uncollect", "group", "order", "skip", "limit", "batch"})
 
 
-@dataclass
-class Link:
+class Link(Struct):
     """One call of a chain. `argument` is the first name or text in its brackets, such as an algorithm or a schema."""
 
     name: str
     argument: str = ""
 
 
-@dataclass
-class Frame:
+class Frame(Struct):
     """The inside of one pair of brackets, or the statement itself."""
 
     bracket: str = ""

@@ -7,7 +7,6 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import uql
@@ -22,17 +21,18 @@ if TYPE_CHECKING:
 _ADVISED_OPTION = re.compile(r'\b(?:[Aa]dd|as|in|with) ([a-z_]+: (?:"[^"]*"|true|false|\d+))')
 
 
-@dataclass
 class Session:
-    db: uql.Connection
-    messages: Messages = field(default_factory=Messages)
-    parameters: dict[str, Any] = field(default_factory=dict)
-    format: str = "table"
-    max_rows: int = DEFAULT_MAX_ROWS
-    timing: bool = False
-    interactive: bool = False
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        db: uql.Connection,
+        messages: Messages | None = None,
+        parameters: dict[str, Any] | None = None,
+        format: str = "table",
+        max_rows: int = DEFAULT_MAX_ROWS,
+    ) -> None:
+        self.db, self.messages, self.parameters = db, messages or Messages(), parameters or {}
+        self.format, self.max_rows = format, max_rows
+        self.timing = self.interactive = False
         self._progress = ProgressDisplay(self.db)
         self._has_printed = False
         self.tasks = Tasks(self.db, self.messages)

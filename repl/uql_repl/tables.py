@@ -8,11 +8,11 @@ import math
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from msgspec import Struct
 from rich.cells import cell_len
 from rich.console import Console
 from rich.style import Style
@@ -34,8 +34,7 @@ _HEADING = Style(bold=True, color="cyan")
 _NULL = Cell("null", Style(dim=True, italic=True))
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Struct, frozen=True, dict=True):
     name: str
     cells: list[str | None]
     numeric: bool

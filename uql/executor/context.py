@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from msgspec import field
 
 from uql.executor.commits.database import Projection
 from uql.planner.stages import AlgorithmSite
@@ -16,7 +17,6 @@ from uql_engine.runtime import Job
 T = TypeVar("T")
 
 
-@dataclass
 class Context(Environment):
     """`graph` is the working snapshot: it shows the statement's own writes, and nobody else sees it until the end."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 
 import polars as pl
+from msgspec import Struct, field
 
 from uql.executor.chunks import held
 from uql.executor.context import Context
@@ -23,8 +23,7 @@ from uql.values.batch import ONE_ROW, Batch, joined
 from uql_engine import arrays
 
 
-@dataclass
-class Profile:
+class Profile(Struct):
     """The rows that each step gave, and its seconds without those of the steps that it read."""
 
     rows: Counter[Step] = field(default_factory=Counter)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from uql.planner.expressions import Binder
 from uql.planner.scope import Planning
@@ -66,8 +67,7 @@ class Link(NamedTuple):
     length: ast.Node | None = None
 
 
-@dataclass(frozen=True)
-class Chain:
+class Chain(Struct, frozen=True):
     planning: Planning
     node: ast.Node
     links: tuple[Link, ...]

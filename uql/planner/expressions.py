@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql.planner.calls import bind_call
 from uql.planner.holdings import EDGE, ELEMENT, ID_TEXT, NODE, PATH, shared_by
@@ -23,8 +25,7 @@ from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, check_name, dtype_o
 from uql_grammar import ast
 
 
-@dataclass
-class Binder:
+class Binder(Struct):
     """In a filter, `this` is the kind of element tested, and `this_alias` another name for it."""
 
     planning: Planning

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql.planner.chains import Chain, Link, chain_of
 from uql.planner.expressions import Binder
@@ -35,8 +37,7 @@ class Hop(NamedTuple):
     node: ast.Call
 
 
-@dataclass
-class SearchClause:
+class SearchClause(Struct):
     """Gathers the stages of one clause. `pending` are the parts of the next `where`; a search takes what it can."""
 
     scope: Scope

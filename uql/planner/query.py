@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from uql.planner import patterns, projections, searches, writes
 from uql.planner.algorithms import plan_algorithm

@@ -6,7 +6,9 @@ Items that read the same streams form one table. Tables are made side by side, s
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql.planner.expressions import Binder
 from uql.planner.projections import cut_of
@@ -21,8 +23,7 @@ from uql_engine.graph.schema import SYSTEM_PROPERTIES, Kind, check_name
 from uql_grammar import ast
 
 
-@dataclass
-class _Column:
+class _Column(Struct):
     """An item or a sort key, with the aggregates in it and the streams that it reads."""
 
     term: Term
@@ -32,8 +33,7 @@ class _Column:
     dedup: bool = False
 
 
-@dataclass
-class _Table:
+class _Table(Struct):
     streams: frozenset[Step]
     columns: list[_Column] = field(default_factory=list)
 

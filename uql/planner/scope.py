@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
 
 from uql.planner.stages import AlgorithmSite
 from uql.planner.steps import Block, Product, Sort, Step, Uncollect
@@ -20,8 +21,7 @@ from uql_grammar import ast
 S = TypeVar("S", bound=Step)
 
 
-@dataclass
-class Planning:
+class Planning(Struct):
     """What all parts of one statement share."""
 
     graph: Graph
@@ -41,8 +41,7 @@ class Planning:
         return self.source.at(node.span, ArgumentError(message) if isinstance(message, str) else message)
 
 
-@dataclass
-class Scope:
+class Scope(Struct):
     """One side of a union, or one `call` body."""
 
     planning: Planning

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from uql.planner.chains import Chain
 from uql.planner.filters import bound_to, selector_of

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from uql.values.operators import AS_ID_TEXT
 from uql.values.source import Source
@@ -18,6 +19,7 @@ from uql_grammar import Span
 
 NO_LIMIT = -1
 PREVIOUS = frozenset({PREVIOUS_NODE, PREVIOUS_EDGE})
+_OTHER_STEPS = ("inputs", "body")  # fields that lead out of a piece of a plan
 _ARROWS = {"out": "re", "in": "le", "both": "e"}
 
 
@@ -28,18 +30,17 @@ def terms_in(part: Any) -> Iterator[Term]:
     elif isinstance(part, tuple | list):
         for member in part:
             yield from terms_in(member)
-    elif is_dataclass(part) and not isinstance(part, Algorithm | Call):
-        for each in fields(part):
-            if each.compare:
-                yield from terms_in(getattr(part, each.name))
+    elif isinstance(part, Struct) and not isinstance(part, Algorithm | Call):
+        for name in part.__struct_fields__:
+            if name not in _OTHER_STEPS:
+                yield from terms_in(getattr(part, name))
 
 
 def slots_in(part: Any) -> frozenset[str]:
     return frozenset().union(*(term.slots for term in terms_in(part)))
 
 
-@dataclass(frozen=True)
-class Anchor:
+class Anchor(Struct, frozen=True, dict=True):
     """A part of a filter that an index answers: the property `key`, or the element itself, is among `value`."""
 
     key: str
@@ -62,8 +63,7 @@ class Anchor:
         return graph.find_id(str(wanted)) if type(wanted) in (str, int) else None
 
 
-@dataclass(frozen=True, eq=False)
-class Selector:
+class Selector(Struct, frozen=True, eq=False, dict=True):
     """A filter, in the order of its work: an index, what reads only the element, then what reads the row too.
 
     `join` is an equality within `rest`, as the element's side and the row's, that a hash join can narrow by.
@@ -91,10 +91,12 @@ class Selector:
         return ", ".join(parts)
 
 
-@dataclass(eq=False)
-class Stage:
+class _StageKeywords(Struct, eq=False, dict=True, kw_only=True):
+    limit: int = NO_LIMIT  # per row given
+
+
+class Stage(_StageKeywords):
     span: Span
-    limit: int = field(default=NO_LIMIT, kw_only=True)  # per row given
 
     def reads(self) -> frozenset[str]:
         return self._reads
@@ -107,7 +109,6 @@ class Stage:
         raise NotImplementedError
 
 
-@dataclass(eq=False)
 class Scan(Stage):
     """Finds the elements that pass a filter. Where `only_one` names a method, a second element is an error."""
 
@@ -119,16 +120,14 @@ class Scan(Stage):
         return f"find {self.selector.kind}s({self.selector.describe(source)})"
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(Struct, frozen=True):
     """A node position of a pattern."""
 
     selector: Selector
     slot: str | None = None
 
 
-@dataclass(frozen=True)
-class Leg:
+class Leg(Struct, frozen=True):
     """`least` to `most` edges between two stops. The nodes strictly inside pass `inner`."""
 
     selector: Selector
@@ -146,7 +145,6 @@ class Leg:
         return f"{_ARROWS[self.direction]}({self.selector.describe(source)}){inner}{length}"
 
 
-@dataclass(eq=False)
 class Walk(Stage):
     """Finds the paths that match a pattern.
 
@@ -179,7 +177,6 @@ class Walk(Stage):
         return f"{'walk' if self.counted is None else 'count paths of'} {pattern} {start}"
 
 
-@dataclass(eq=False)
 class Hops(Stage):
     """Finds nodes by breadth-first search from `start`. Each leg ends on nodes that pass its selector in `ends`."""
 
@@ -192,7 +189,6 @@ class Hops(Stage):
         return "breadth-first search " + ".".join(leg.describe(source) for leg in self.legs)
 
 
-@dataclass(eq=False)
 class Spread(Stage):
     """Finds the edges among the nodes around `start`."""
 
@@ -204,7 +200,6 @@ class Spread(Stage):
         return f"spread {self.leg.describe(source)}"
 
 
-@dataclass(eq=False)
 class Check(Stage):
     """Keeps the rows that pass a test."""
 
@@ -214,8 +209,7 @@ class Check(Stage):
         return "keep each pair once"
 
 
-@dataclass(frozen=True, eq=False)
-class AlgorithmSite:
+class AlgorithmSite(Struct, frozen=True, eq=False):
     """An algorithm where a statement calls it. `call` is None if the parameters differ from row to row."""
 
     span: Span
@@ -224,7 +218,7 @@ class AlgorithmSite:
     parameters: Term | None
     node_filter: Selector
     edge_filter: Selector
-    value_spans: Mapping[str, Span] = field(compare=False)  # by the name that each parameter was given as
+    value_spans: Mapping[str, Span]  # by the name that each parameter was given as
     per_row: frozenset[str] = frozenset()  # those of these names whose values read an alias
 
     def describe(self, source: Source) -> str:
@@ -241,7 +235,6 @@ class AlgorithmSite:
         return f"{self.algorithm.name}({given}){''.join(filters)}"
 
 
-@dataclass(eq=False)
 class AlgorithmRows(Stage):
     site: AlgorithmSite
     part: Literal["results", "second", "statistics"]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from uql.planner.stages import NO_LIMIT, AlgorithmSite, Selector, Stage, slots_in
 from uql.values.presenting import Carried
@@ -17,14 +18,16 @@ RUN = "\0run"  # within `call`, the outer row that a row belongs to
 TIMES = "\0times"  # how many paths a row stands for, where they are only counted
 
 
-@dataclass(eq=False)
-class Step:
+class _StepKeywords(Struct, eq=False, kw_only=True):
+    inputs: tuple[Step, ...] = ()
+    needed: frozenset[str] = frozenset()  # the slots that later steps read
+    readers: int = 0
+
+
+class Step(_StepKeywords):
     """With no `inputs`, a step starts from one empty row (within `call`, one per run)."""
 
     span: Span
-    inputs: tuple[Step, ...] = field(default=(), kw_only=True, compare=False)
-    needed: frozenset[str] = field(default=frozenset(), init=False, compare=False)  # the slots that later steps read
-    readers: int = field(default=0, init=False, compare=False)
 
     def reads(self) -> frozenset[str]:
         return slots_in(self)
@@ -37,7 +40,6 @@ class Step:
         return f"{type(self).__name__.lower()}: {source.quote(self.span)}"
 
 
-@dataclass(eq=False)
 class Imports(Step):
     """The outer rows of a `call`."""
 
@@ -47,7 +49,6 @@ class Imports(Step):
         return self.slots
 
 
-@dataclass(eq=False)
 class Search(Step):
     """Extends each row through the stages in turn. If `ordered`, the results keep the order of the rows."""
 
@@ -69,12 +70,10 @@ class Search(Step):
         return ("optional " if self.optional else "") + ", then ".join(parts)
 
 
-@dataclass(eq=False)
 class Filter(Step):
     test: Term
 
 
-@dataclass(eq=False)
 class Compute(Step):
     columns: tuple[tuple[str, Term], ...]
 
@@ -82,7 +81,6 @@ class Compute(Step):
         return (slot for slot, _ in self.columns)
 
 
-@dataclass(eq=False)
 class Uncollect(Step):
     lists: tuple[tuple[str, Term], ...]
 
@@ -90,7 +88,6 @@ class Uncollect(Step):
         return (slot for slot, _ in self.lists)
 
 
-@dataclass(eq=False)
 class Product(Step):
     """With `keys`, one for each input, a later filter wants them equal, so other pairs may be left out."""
 
@@ -100,13 +97,11 @@ class Product(Step):
         return f"join of two streams on {source.quote(self.span)}" if self.keys else "product of two streams"
 
 
-@dataclass(eq=False)
 class Union(Step):
     def describe(self, source: Source) -> str:
         return "union of two streams"
 
 
-@dataclass(eq=False)
 class Distinct(Step):
     keys: tuple[Term, ...]
 
@@ -119,7 +114,6 @@ class Measure(NamedTuple):
     span: Span
 
 
-@dataclass(eq=False)
 class Aggregate(Step):
     keys: tuple[Term, ...]
     measures: tuple[Measure, ...]
@@ -133,7 +127,6 @@ class Aggregate(Step):
         return f"aggregate: {measures or 'one row'}" + (f" for each {keys}" if keys else "")
 
 
-@dataclass(eq=False)
 class Sort(Step):
     """Only the first `top` rows are wanted, unless it is NO_LIMIT."""
 
@@ -145,13 +138,11 @@ class Sort(Step):
         return ("sort: " if self.top == NO_LIMIT else f"top {self.top}: ") + source.quote(self.span)
 
 
-@dataclass(eq=False)
 class Cut(Step):
     skip: int = 0
     limit: int = NO_LIMIT
 
 
-@dataclass(eq=False)
 class Write(Step):
     """Changes the graph. Every earlier clause finishes first."""
 
@@ -159,7 +150,6 @@ class Write(Step):
         return f"write: {source.quote(self.span)}"
 
 
-@dataclass(eq=False)
 class Insert(Write):
     kind: Kind
     schema: str
@@ -171,7 +161,6 @@ class Insert(Write):
         return (self.slot,)
 
 
-@dataclass(eq=False)
 class Update(Write):
     selector: Selector
     limit: int
@@ -182,7 +171,6 @@ class Update(Write):
         return (self.slot,)
 
 
-@dataclass(eq=False)
 class Delete(Write):
     selector: Selector
     limit: int
@@ -198,8 +186,7 @@ class Item(NamedTuple):
     site: AlgorithmSite | None = None
 
 
-@dataclass(eq=False)
-class Block:
+class Block(Struct, eq=False):
     """A query, or the body of a `call`: steps in the order of their clauses, and what it returns."""
 
     steps: list[Step] = field(default_factory=list)
@@ -210,9 +197,8 @@ class Block:
         return any(changes_graph(step) for step in self.steps)
 
 
-@dataclass(eq=False)
 class Subquery(Stage):
-    body: Block = field(compare=False)
+    body: Block
     imports: frozenset[str]
 
     def reads(self) -> frozenset[str]:
@@ -250,8 +236,7 @@ class Invocation(NamedTuple):
     modifiers: tuple[Invocation, ...] = ()
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     """A statement that stands alone, such as `create()` or `load()`, with the values of its methods' arguments."""
 
     span: Span
@@ -267,8 +252,7 @@ class Command:
         return f"{self.verb}: {source.quote(self.span)}"
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Struct, frozen=True):
     """An algorithm's `write()`: file names and property names by their keys."""
 
     site: AlgorithmSite
@@ -283,8 +267,7 @@ class Task:
         return f"task: {self.site.describe(source)}, writing {targets}"
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """`parameters` are all that the statement reads; the values in `fixed` shaped the plan itself."""
 
     body: Block | Command | Task

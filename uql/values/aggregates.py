@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import polars as pl
+from msgspec import Struct
 
 from uql.values.convert import assemble
 from uql.values.kinds import HIGHEST_INTEGER, NUMBERS, bounds, described, kind_of, simplified, variants
@@ -13,8 +13,7 @@ from uql.values.operation import finite, to_int64
 from uql_engine.errors import MismatchError
 
 
-@dataclass(frozen=True)
-class Aggregate:
+class Aggregate(Struct, frozen=True):
     """`reduce` gets a group's values and, if `ranks`, their order. `partial` names the aggregate that combines the
     results of parts of a group, where there is one; the rows of such a group need not all be held at once.
     """

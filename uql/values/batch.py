@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 import polars as pl
+from msgspec import Struct
 
 from uql.values.convert import concat
 from uql_engine import arrays
@@ -15,8 +15,7 @@ from uql_engine.runtime.memory import require_room_for_values
 _FEW_ROWS = 16
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """Columns are named by slot: the planner gives one to each alias and to each value that steps pass on."""
 
     size: int

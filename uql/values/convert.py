@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import accumulate, chain, pairwise
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from uql.values.kinds import (
     ENTRY_KEY,
@@ -38,18 +38,15 @@ from uql_engine.graph.schema import TIME
 from uql_engine.times import in_utc
 
 
-@dataclass(frozen=True, slots=True)
-class NodeRef:
+class NodeRef(Struct, frozen=True):
     position: int
 
 
-@dataclass(frozen=True, slots=True)
-class EdgeRef:
+class EdgeRef(Struct, frozen=True):
     position: int
 
 
-@dataclass(frozen=True, slots=True)
-class PathRef:
+class PathRef(Struct, frozen=True):
     nodes: tuple[NodeRef, ...]
     edges: tuple[EdgeRef, ...]
 

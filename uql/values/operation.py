@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from operator import and_
 
 import polars as pl
+from msgspec import Struct
 
 from uql.values.convert import assemble, grouping_key
 from uql.values.kinds import NUMBERS, bounds, broadcast, common_size, described, kind_of, take_rows, variants
@@ -23,8 +23,7 @@ RAW = "raw"  # whatever the column holds, nulls and mixed kinds included
 INTEGER_OVERFLOW = "integer overflow: the result is outside int64"
 
 
-@dataclass(frozen=True)
-class Operation:
+class Operation(Struct, frozen=True):
     """`takes` has a word per argument: a kind, `number`, several joined by `|`, ANY or RAW.
 
     Unless an argument is RAW, null in it gives null, and `run` sees one kind at a time. `time` takes time text too.

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import polars as pl
+from msgspec import Struct, field
 
 from uql.values.access import property_at
 from uql.values.convert import unpack
@@ -23,8 +23,7 @@ from uql_engine.times import format_times
 Names = tuple[str, ...] | None  # None is all properties
 
 
-@dataclass(frozen=True)
-class Carried:
+class Carried(Struct, frozen=True):
     """The properties that the nodes and edges of a result carry. `by_key` holds the choices of a table's columns."""
 
     nodes: Names = ()

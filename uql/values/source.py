@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TypeVar
+
+from msgspec import Struct
 
 from uql_engine.errors import Error
 from uql_grammar import Span
@@ -14,8 +15,7 @@ E = TypeVar("E", bound=Error)
 _LONGEST_QUOTE = 200
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     script: str
     start: int = 0
     file: str | None = None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import polars as pl
+from msgspec import Struct
 
 from uql.values.batch import Batch
 from uql.values.comparison import is_true, truth
@@ -26,12 +26,14 @@ THIS, PREVIOUS_NODE, PREVIOUS_EDGE = "\0this", "\0prev_n", "\0prev_e"
 NOW = "\0now"  # the parameter that holds the time at which the statement began
 
 
-@dataclass
-class Environment:
+class Environment(Struct, dict=True):
     graph: Graph
     source: Source
     parameters: Mapping[str, Any]
-    _parameter_columns: dict[str, pl.Series] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def _parameter_columns(self) -> dict[str, pl.Series]:
+        return {}
 
     def parameter(self, name: str) -> pl.Series:
         if name not in self._parameter_columns:
@@ -39,8 +41,7 @@ class Environment:
         return self._parameter_columns[name]
 
 
-@dataclass(frozen=True)
-class Holds:
+class Holds(Struct, frozen=True):
     """What the planner knows of a value, so that it can check names before any row exists."""
 
     kind: str | None = None
@@ -51,10 +52,12 @@ class Holds:
 UNKNOWN = Holds()
 
 
-@dataclass(frozen=True, eq=False)
-class Term:
+class _TermKeywords(Struct, frozen=True, eq=False, dict=True, kw_only=True):
+    holds: Holds = UNKNOWN
+
+
+class Term(_TermKeywords, frozen=True):
     span: Span
-    holds: Holds = field(default=UNKNOWN, kw_only=True)
 
     def evaluate(self, batch: Batch, environment: Environment) -> pl.Series:
         raise NotImplementedError
@@ -90,24 +93,21 @@ class Term:
         return is_true(broadcast(self.verdicts(batch, environment), batch.size))
 
 
-@dataclass(frozen=True, eq=False)
-class Constant(Term):
+class Constant(Term, frozen=True):
     value: pl.Series
 
     def evaluate(self, batch: Batch, environment: Environment) -> pl.Series:
         return self.value if batch.size else self.value.clear()
 
 
-@dataclass(frozen=True, eq=False)
-class Parameter(Term):
+class Parameter(Term, frozen=True):
     name: str
 
     def evaluate(self, batch: Batch, environment: Environment) -> pl.Series:
         return broadcast(environment.parameter(self.name), min(batch.size, 1))
 
 
-@dataclass(frozen=True, eq=False)
-class Slot(Term):
+class Slot(Term, frozen=True):
     name: str
 
     def evaluate(self, batch: Batch, environment: Environment) -> pl.Series:
@@ -118,8 +118,7 @@ class Slot(Term):
         return frozenset({self.name})
 
 
-@dataclass(frozen=True, eq=False)
-class Apply(Term):
+class Apply(Term, frozen=True):
     operation: Operation
     arguments: tuple[Term, ...]
 
@@ -141,8 +140,7 @@ class Apply(Term):
         return self.operation.can_fail or any(argument.can_fail for argument in self.arguments)
 
 
-@dataclass(frozen=True, eq=False)
-class Logical(Term):
+class Logical(Term, frozen=True):
     """`&&` if `decisive` is false, `||` if it is true."""
 
     decisive: bool
@@ -171,8 +169,7 @@ class Logical(Term):
         return self.operands
 
 
-@dataclass(frozen=True, eq=False)
-class Case(Term):
+class Case(Term, frozen=True):
     branches: tuple[tuple[Term, Term], ...]
     otherwise: Term | None
 
@@ -194,8 +191,7 @@ class Case(Term):
         return (*(term for branch in self.branches for term in branch), *last)
 
 
-@dataclass(frozen=True, eq=False)
-class Fold(Term):
+class Fold(Term, frozen=True):
     """`reduce`: step k runs once, on member k of every list that is long enough."""
 
     total: str

@@ -9,11 +9,11 @@ Where they still could not share much, they run one by one.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.algorithms._bit_search import BY_NODE, BY_PAIR, BY_SOURCE, LANES, nearby_order, tally_hops, word_scratch

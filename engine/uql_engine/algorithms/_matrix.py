@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql_engine.algorithms._product import Product
 from uql_engine.algorithms._weights import weight_at
@@ -19,8 +20,7 @@ from uql_engine.runtime.ranges import Bounds, split_rows
 _LARGEST_WITHOUT_LAYOUT = 10_000  # so tiny graphs neither load Numba nor loop in Python
 
 
-@dataclass(frozen=True, eq=False)
-class Matrix:
+class Matrix(Struct, frozen=True, eq=False, dict=True):
     """A square matrix by rows. Entries in the same place add up, and each is 1 where `weights` is empty."""
 
     offsets: Indices

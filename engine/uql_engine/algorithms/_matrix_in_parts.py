@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine.algorithms._product import Product
 from uql_engine.arrays import Array, Floats
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from uql_engine.cluster.layout import Rows
 
 
-@dataclass(frozen=True)
-class MatrixInParts:
+class MatrixInParts(Struct, frozen=True):
     """It has what an iteration needs of a `Matrix`."""
 
     graph: PartitionedView

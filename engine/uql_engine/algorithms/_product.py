@@ -9,11 +9,11 @@ the order of any sum.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine.arrays import NO_INDICES, Floats, Indices
 from uql_engine.graph.topology import counts_to_cursors
@@ -31,8 +31,7 @@ _RANGE_LOAD = 250_000
 FEWEST_PRODUCTS = 10  # how often a matrix is used at least, for the choice between Python and compiled loops
 
 
-@dataclass(frozen=True, eq=False)
-class Product:
+class Product(Struct, frozen=True, eq=False):
     """Row `rows[r]` has the entries `offsets[r]:offsets[r + 1]`.
 
     `places` index the vector, or, if there are `copied` columns, the copies of those.

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from uql_engine.catalog.parameters import Param, Parameter, parameters_of
 from uql_engine.catalog.shape import Columns, Output, Shape
@@ -31,8 +32,7 @@ class Argument(NamedTuple):
     value: Any
 
 
-@dataclass(frozen=True, eq=False)
-class Algorithm:
+class Algorithm(Struct, frozen=True, eq=False, dict=True):
     """A declared algorithm, as `@algorithm` makes it and `Connection.describe` returns it."""
 
     name: str
@@ -94,8 +94,7 @@ class Algorithm:
         return Call(self, given, values, shape)
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     """An algorithm with checked arguments, ready to run on any graph."""
 
     algorithm: Algorithm
@@ -104,8 +103,7 @@ class Call:
     shape: Shape
 
 
-@dataclass(frozen=True)
-class Decorator:
+class Decorator(Struct, frozen=True):
     """What `algorithm(...)` gives. One that is left in place of a function shows that the shape was forgotten."""
 
     shape_rule: ShapeRule

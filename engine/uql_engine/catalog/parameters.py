@@ -12,6 +12,8 @@ from functools import reduce
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
+from msgspec import Struct
+
 from uql_engine.errors import ArgumentError, suggestion
 
 if TYPE_CHECKING:
@@ -52,8 +54,7 @@ class Param:
         return value
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     name: str
     type: Any
     default: Any

@@ -10,10 +10,11 @@ import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from msgspec.structs import replace
 
 from uql_engine.arrays import Array, Floats, Indices
 from uql_engine.catalog.declaration import Algorithm, Decorator
@@ -115,12 +116,12 @@ def _check_signature(plugin: Algorithm, what: str) -> None:
             raise PluginError(f'{what} cannot have a parameter "{name}": every algorithm gets that one.')
 
 
-class ReadOnlyView(GraphView):
+class ReadOnlyView(GraphView, frozen=True):
     """What a plug-in sees: the arrays that it shares with every other algorithm refuse writes."""
 
     @classmethod
     def over(cls, view: GraphView) -> GraphView:
-        parts = {each.name: getattr(view, each.name) for each in fields(GraphView)}
+        parts = {name: getattr(view, name) for name in GraphView.__struct_fields__}
         return replace(cls(**parts), weights=None if view.weights is None else _frozen(view.weights))
 
     @property

@@ -5,10 +5,11 @@ from __future__ import annotations
 import importlib
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from uql_engine import algorithms
 from uql_engine.catalog import plugins

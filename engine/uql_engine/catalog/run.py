@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
 
 from uql_engine import arrays
 from uql_engine.catalog.declaration import Call
@@ -38,8 +38,7 @@ _DTYPES: dict[Any, pl.DataType] = {
 }
 
 
-@dataclass
-class _KeptRows:
+class _KeptRows(Struct):
     table: str | None
     room: int | None
     frames: list[pl.DataFrame] = field(default_factory=list)

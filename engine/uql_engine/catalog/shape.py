@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import Any, Literal
 
 import polars as pl
+from msgspec import Struct
 
 from uql_engine.arrays import Array
 from uql_engine.graph.schema import Kind
@@ -30,8 +31,7 @@ class Ref(Enum):
     PATH = auto()  # made with `graph.paths.paths`
 
 
-@dataclass(frozen=True)
-class File:
+class File(Struct, frozen=True):
     """One file that `write({file: ...})` can make, of the results or of the named `table`.
 
     `fields` are columns as users see them; by default `_id` or `edge`, and then the declared ones. In CSV, a list
@@ -45,8 +45,7 @@ class File:
     heading: Callable[[Stats], Any] | None = None
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(Struct, frozen=True):
     """One property that `write({db: ...})` stores, from a column of the results or of the named `table`.
 
     With no column it is true for each row. `name` is formatted with the name that the user gave, and `type` is a
@@ -127,13 +126,12 @@ class Shape:
             yield "stats takes a list of names"
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(Struct, frozen=True):
     """An algorithm's answer. Rows and statistics, all or one, that are given as functions are computed only on demand.
 
     A generator function gives rows in batches: memory stays bounded, and `limit` stops the work.
     """
 
     rows: Rows
-    stats: Stats | Callable[[], Stats] = field(default_factory=dict)
-    tables: Mapping[str, Rows] = field(default_factory=dict)
+    stats: Stats | Callable[[], Stats] = {}
+    tables: Mapping[str, Rows] = {}

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Ints
@@ -20,8 +20,7 @@ from uql_engine.graph.schema import Kind, Property, dtype_of, type_name_of
 from uql_engine.graph.snapshot import Graph
 
 
-@dataclass(frozen=True)
-class PropertyValues:
+class PropertyValues(Struct, frozen=True):
     """Results bound for a property. They are keyed by serial, so they can land on a later snapshot."""
 
     kind: Kind

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.errors import DataError, FileError, LimitError
@@ -66,8 +67,7 @@ class Loaded(NamedTuple):
     skipped: int
 
 
-@dataclass(frozen=True)
-class EdgeFiles:
+class EdgeFiles(Struct, frozen=True):
     patterns: list[str]
     options: LoadOptions
 

@@ -10,10 +10,11 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from uql_engine.arrays import Array, Floats, Indices
 from uql_engine.cluster.surveys import Numbering, Weighing
@@ -32,8 +33,7 @@ R = TypeVar("R")
 Cutting = tuple[Indices, Indices, Floats]  # the starts, ends and weights of some edges
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
+class Rows(Struct, frozen=True, eq=False):
     """The arcs of node `start + i` are `offsets[i]:offsets[i + 1]`. `weights` is empty where all are 1."""
 
     node_count: int
@@ -52,7 +52,7 @@ class Rows:
 
 
 class Arrangement(NamedTuple):
-    """Which arcs a layout holds. `prepare` turns each part's `Rows` into another dataclass of arrays to keep."""
+    """Which arcs a layout holds. `prepare` turns each part's `Rows` into another struct of arrays to keep."""
 
     direction: Direction
     loops: int
@@ -60,14 +60,13 @@ class Arrangement(NamedTuple):
     prepare: Callable[[Rows], Any] | None
 
 
-@dataclass(frozen=True)
-class _Sized:
+class _Sized(Struct, frozen=True):
     """Tells Dask how much memory a part takes, so that a worker knows what to move to its disk."""
 
     part: Any
 
     def __sizeof__(self) -> int:
-        return sum(each.nbytes for each in vars(self.part).values() if isinstance(each, np.ndarray))
+        return sum(each.nbytes for each in astuple(self.part) if isinstance(each, np.ndarray))
 
 
 class _Place(NamedTuple):
@@ -75,8 +74,7 @@ class _Place(NamedTuple):
     future: Future[_Sized]
 
 
-@dataclass(eq=False)
-class Layout:
+class Layout(Struct, eq=False):
     """Part p has the arcs of the nodes `bounds[p]:bounds[p + 1]`."""
 
     cluster: Cluster

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from dask.sizeof import sizeof
 from distributed import get_worker
+from msgspec import Struct
 
 from uql_engine.errors import CancelledError
 from uql_engine.runtime import Job, Progress
@@ -16,8 +16,7 @@ from uql_engine.runtime import Job, Progress
 R = TypeVar("R")
 
 
-@dataclass(frozen=True)
-class Measured(Generic[R]):
+class Measured(Struct, Generic[R], frozen=True):
     value: R
     seconds: float
     bytes: int

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine.errors import ArgumentError
 from uql_engine.graph.schema import Kind
@@ -49,8 +50,7 @@ def _refuse(what: str) -> NoReturn:
     raise ArgumentError(f"{what} cannot run on a projection of files. These can: {_SERVED}.")
 
 
-@dataclass(frozen=True)
-class _EdgesElsewhere:
+class _EdgesElsewhere(Struct, frozen=True):
     """Stands in for a topology. An empty one would let code that reads the edges give a wrong answer."""
 
     node_count: int
@@ -62,8 +62,7 @@ class _EdgesElsewhere:
         _refuse("What needs all the edges in one place")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PartitionedView(GraphView):
+class PartitionedView(GraphView, frozen=True, kw_only=True):
     """The snapshot has the nodes alone. The edges are reached through `fold_edges` and `map_rows`.
 
     Of a weighted view, only the lightest edge (0) and the heaviest (1) are known here, for the checks of weights.

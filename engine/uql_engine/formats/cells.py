@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct
 
 from uql_engine import arrays
 from uql_engine.formats.dates import DATE_LIKE, AmbiguousCellError, in_format, read_times, since_1970
@@ -25,8 +25,7 @@ _WITH_UNIT = r"^-?(?:\p{Sc} ?-?\d[\d.,]*|\d[\d.,]*(?: ?[\p{Sc}%]| \pL{1,3}))$"
 _FIRST_LOOK = 64  # rows that rule out most types before the whole column is tried
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(Struct, frozen=True):
     """How a column's text is written. `usual_decimal` is the mark to assume if the cells allow either."""
 
     inference: Inference = "all"

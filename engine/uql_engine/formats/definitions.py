@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, replace
 from typing import Any
+
+from msgspec.structs import asdict, replace
 
 from uql_engine.errors import ArgumentError, FileError, UnknownNameError
 from uql_engine.graph.elements import Elements

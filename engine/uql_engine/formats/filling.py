@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import polars as pl
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices, Mask

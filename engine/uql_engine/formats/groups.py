@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices
@@ -25,8 +26,7 @@ MOST_LABELS = 1000
 _DATABASE_NULLS = ("\\N", "NULL")
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     """The records of one schema: their ascending rows (None for all), and their properties."""
 
     schema: str

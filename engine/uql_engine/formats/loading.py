@@ -7,9 +7,10 @@ A reader turns each source into a `Table`, or into a `Network` of two. `records_
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from uql_engine.errors import ArgumentError
 from uql_engine.formats.building import add_edges, add_nodes, add_placeholders

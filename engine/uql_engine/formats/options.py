@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, TypeVar, get_type_hints
+
+from msgspec import Struct
 
 from uql_engine.catalog.parameters import Param, Parameter, without_none
 from uql_engine.errors import ArgumentError, unknown_name
@@ -29,8 +30,7 @@ _OTHER_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class LoadOptions:
+class LoadOptions(Struct, frozen=True):
     """None means "work it out from the source". docs/loading.md describes each option."""
 
     src: ColumnName | None = None
@@ -71,8 +71,7 @@ class LoadOptions:
             dtype_of(name)
 
 
-@dataclass(frozen=True)
-class ExportOptions:
+class ExportOptions(Struct, frozen=True):
     schema: str | None = None
     header: bool = True
     raw: bool = False

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices, Mask
@@ -33,8 +34,7 @@ class Field(NamedTuple):
     type: str | None
 
 
-@dataclass(frozen=True)
-class Records:
+class Records(Struct, frozen=True):
     """`keys` holds columns by role. `rows` says which of the source's rows are left; None while all are."""
 
     keys: dict[str, pl.Series]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from uql_engine.arrays import Array
 from uql_engine.errors import DataError
@@ -16,8 +17,7 @@ _MOST_PRINTED = 5
 _LONGEST_SHOWN = 80
 
 
-@dataclass
-class LoadReport:
+class LoadReport(Struct):
     """`nodes` and `edges` count what the load added; `filled` the placeholders that it completed."""
 
     skips_bad_rows: bool = False

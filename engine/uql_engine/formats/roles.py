@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.errors import ArgumentError, DataError, UnknownNameError, suggestion

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import polars as pl
+from msgspec import Struct
 
 # What is still to be worked out from text cells: any type (CSV), only times (JSON), or nothing (Parquet).
 Inference = Literal["all", "times", "none"]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """`names` is None where the source has no header. `place` says where a row stands, such as "a.csv, line 7"."""
 
     origin: str

@@ -9,12 +9,12 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import polars as pl
+from msgspec import Struct, field
 
 from uql_engine.errors import FileError
 from uql_engine.times import format_times
@@ -25,8 +25,7 @@ DATABASE_MARKER = "catalog.sqlite"  # the file that makes a folder a database
 _NOT_WRITTEN = re.compile(r"\.(?:arrows?|bz2|feather|gexf|gml|graphml|ipc|json|mtx|ods|pq|tsv|xls[mx]?|xml|xz|zip|zst)")
 
 
-@dataclass(frozen=True)
-class TextOptions:
+class TextOptions(Struct, frozen=True):
     header: bool = False
     raw: bool = False  # leave text that a spreadsheet would run as it is
     overwrite: bool = False  # allow replacing a file that this connection has read
@@ -41,8 +40,7 @@ class Document(NamedTuple):
     heading: Sequence[Any] = ()
 
 
-@dataclass
-class OutputFolder:
+class OutputFolder(Struct):
     """Where statements may write. `root` is None for the working directory; `inputs` are the files read so far."""
 
     root: Path | None = None

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from uql_engine.arrays import MISSING, Array, Indices, distinct, indices, is_ascending, is_consecutive, slots_in, take
 
@@ -141,8 +142,7 @@ class Layer:
         return order[after - 1] if after and value_at(order[after - 1]) == key else -1
 
 
-@dataclass(frozen=True, eq=False)
-class Column:
+class Column(Struct, frozen=True, eq=False):
     """A large base layer under a small one of recent writes. Positions that neither covers are null."""
 
     base: Layer

@@ -6,13 +6,14 @@ A deleted element keeps its position until `compacted`, so positions are stable 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, NO_INDICES, Indices, Ints, Mask
@@ -25,8 +26,7 @@ MOST_SCHEMAS = 2**16
 HIGHEST_UUID = 2**63 - 1
 
 
-@dataclass(frozen=True, eq=False)
-class Elements:
+class Elements(Struct, frozen=True, eq=False, dict=True):
     kind: Kind
     schemas: Mapping[str, Schema] = field(default_factory=lambda: {DEFAULT: Schema(DEFAULT, 0)})
     codes: Growable = field(default_factory=lambda: Growable(np.empty(0, np.uint16)))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
+from msgspec import Struct, field
 
 from uql_engine.arrays import Indices, keep_where
 from uql_engine.graph.column import Column
@@ -23,8 +23,7 @@ def as_integers(ids: pl.Series) -> pl.Series:
     return numbers if exact.all() else keep_where(numbers, exact)
 
 
-@dataclass(frozen=True, eq=False)
-class NodeIds:
+class NodeIds(Struct, frozen=True, eq=False, dict=True):
     """Methods take ids as text or as integers."""
 
     column: Column = field(default_factory=lambda: Column.empty(pl.Int64))

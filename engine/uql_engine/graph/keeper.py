@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Array, Floats, Ints

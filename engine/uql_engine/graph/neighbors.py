@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Indices, Ints, Mask
@@ -26,8 +26,7 @@ class Arcs(NamedTuple):
         return Arcs(self.origins[rows], self.edges[rows], self.nodes[rows])
 
 
-@dataclass(frozen=True)
-class RecentEdges:
+class RecentEdges(Struct, frozen=True, dict=True):
     """The edges from the position `first` on."""
 
     first: int
@@ -57,8 +56,7 @@ class RecentEdges:
         return found + self.first, np.where(tails[found] == node, heads[found], tails[found])
 
 
-@dataclass(frozen=True)
-class Neighbors:
+class Neighbors(Struct, frozen=True):
     """`base` covers the first edge positions, and `recent` the rest."""
 
     base: Topology

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
+from msgspec import Struct, field
 
 from uql_engine.errors import ArgumentError, unknown_name
 
@@ -61,8 +61,7 @@ def check_name(name: str, what: str) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Property:
+class Property(Struct, frozen=True):
     name: str
     type: str
     description: str = ""
@@ -70,8 +69,7 @@ class Property:
     indexed: bool = False
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(Struct, frozen=True):
     """`code` marks the schema's elements, and survives renaming."""
 
     name: str

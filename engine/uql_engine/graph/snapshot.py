@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isqrt
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, NO_INDICES, Indices, Ints, Mask
@@ -22,8 +23,7 @@ from uql_engine.graph.topology import Memo, Topology
 _COMPACT_ABOVE = 0.125  # share of deleted positions
 
 
-@dataclass(frozen=True, eq=False)
-class Graph:
+class Graph(Struct, frozen=True, eq=False, dict=True, weakref=True):
     nodes: Elements = field(default_factory=lambda: Elements("node"))
     edges: Elements = field(default_factory=lambda: Elements("edge"))
     ids: NodeIds = field(default_factory=NodeIds)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.arrays import MISSING, Array, Floats, Indices, Mask
@@ -23,8 +24,7 @@ from uql_engine.runtime.gathering import gathered
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
-class GraphView:
+class GraphView(Struct, frozen=True, eq=False, dict=True):
     """Nodes are 0 to `node_count` - 1, so a lower index is a lower `_uuid`; edges likewise.
 
     Edge e runs from `sources[e]` to `targets[e]` and weighs `weights[e]`; `weights` is None if none was asked for.

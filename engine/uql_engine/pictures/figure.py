@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import html
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine.arrays import Array, Floats
 from uql_engine.pictures.scene import Scene
@@ -44,8 +44,7 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
 
 
-@dataclass
-class _Drawing:
+class _Drawing(Struct, dict=True):
     scene: Scene
     places: Floats
 

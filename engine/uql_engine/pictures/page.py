@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import html
 import json
-from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from importlib.resources import files
 from string import Template
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine.errors import ArgumentError, Error, unknown_name
 from uql_engine.formats.writing import OutputFolder
@@ -17,8 +19,7 @@ from uql_engine.pictures.layout import layout
 from uql_engine.pictures.scene import Scene
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(Struct, frozen=True):
     dimensions: int = 3
     limit: int = -1
     seed: int = 0
@@ -27,7 +28,7 @@ class Look:
     @classmethod
     def of(cls, given: dict[str, Any], others: tuple[str, ...] = ()) -> Look:
         """Check the options, apart from the `others`. Null stands for the default."""
-        names = [each.name for each in fields(cls)]
+        names = cls.__struct_fields__
         for name in given:
             if name not in (*names, *others):
                 raise unknown_name("parameter", name, [*names, *others], "A picture has")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.arrays import Indices

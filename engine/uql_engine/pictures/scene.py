@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import io
 import json
-from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from uql_engine.arrays import Array, Floats
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(Struct, frozen=True):
     """Points stand for nodes, or for whole groups, the most important first. Lines join points."""
 
     names: list[str]
@@ -55,8 +55,8 @@ class Scene:
 
     def packed(self) -> Array:
         """Return the scene as bytes. They are part of the database's format."""
-        columns = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        rest = {name: value for name, value in vars(self).items() if name not in columns}
+        columns = {name: value for name, value in asdict(self).items() if isinstance(value, np.ndarray)}
+        rest = {name: value for name, value in asdict(self).items() if name not in columns}
         buffer = io.BytesIO()
         buffer.write(json.dumps(rest | {"columns": list(columns)}, separators=(",", ":")).encode() + b"\n")
         for column in columns.values():

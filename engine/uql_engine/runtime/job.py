@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from msgspec import Struct, field
 
 from uql_engine.errors import CancelledError
 
@@ -26,8 +27,7 @@ def available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@dataclass
-class Job:
+class Job(Struct):
     """Code inside `with job:` finds it through `current_job()`."""
 
     threads: int = field(default_factory=available_threads)
@@ -41,6 +41,7 @@ class Job:
     cluster: Cluster | None = None
     spreads: bool = False  # whether ranges go to the cluster, where they can
     used_cluster: bool = False
+    _token: Any = None
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
+
+from msgspec import Struct
 
 from uql_engine.runtime import current_job
 from uql_engine.storage.files import DataFile, damaged
@@ -26,8 +27,7 @@ class Place(NamedTuple):
     offset: int
 
 
-@dataclass(eq=False)
-class Piece:
+class Piece(Struct, eq=False, dict=True):
     """`header` is JSON text: the key, the description, and the length and checksum of each block."""
 
     id: int

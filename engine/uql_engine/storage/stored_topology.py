@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_args
+
+from msgspec.structs import replace
 
 from uql_engine.arrays import Indices, Mask
 from uql_engine.graph.column import Growable

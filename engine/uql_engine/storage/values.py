@@ -6,6 +6,7 @@ import json
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 
 from uql_engine.arrays import MISSING, Indices, slots_in
 from uql_engine.graph.column import Column, Growable
@@ -20,7 +21,7 @@ _MOST_ADDITIONS = 32  # each is a piece to read on opening, so more are merged i
 
 
 class Entry(NamedTuple):
-    """A value is a `Column`, a `Growable`, an ascending array of positions, or dataclasses and what JSON holds."""
+    """A value is a `Column`, a `Growable`, an ascending array of positions, or structs and what JSON holds."""
 
     value: Any
     pieces: Pieces
@@ -103,4 +104,4 @@ def _common_length(shorter: Indices, longer: Indices) -> int:
 
 
 def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else vars(value)
+    return value.item() if isinstance(value, np.generic) else asdict(value)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from uql.executor.commands.arguments import arguments, kind_of_method, owners_named, schemas_named
 from uql.executor.commits.database import Database, Graphset

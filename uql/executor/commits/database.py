@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from uql_engine.errors import ArgumentError, DataError, unknown_name
 from uql_engine.graph.column import Growable
@@ -20,8 +22,7 @@ if TYPE_CHECKING:
 MOST_TASK_RECORDS = 1000
 
 
-@dataclass(frozen=True)
-class Projection:
+class Projection(Struct, frozen=True, dict=True):
     """Filters as the text that was typed, empty where there is none, and the values of their parameters as JSON.
 
     A projection of edge files has `files` instead: their patterns and options, as JSON.
@@ -48,8 +49,7 @@ class Projection:
         return asdict(self)
 
 
-@dataclass(frozen=True)
-class Graphset:
+class Graphset(Struct, frozen=True):
     """`id` survives renaming, and is never used again."""
 
     id: int
@@ -59,8 +59,7 @@ class Graphset:
     projections: Mapping[str, Projection] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Database:
+class Database(Struct, frozen=True):
     graphsets: Mapping[int, Graphset] = field(default_factory=lambda: {0: Graphset(0, DEFAULT)})
     next_id: int = 1
     tasks: Mapping[int, dict[str, Any]] = field(default_factory=dict)  # rows, by id

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from uql.executor.chunks import BATCH_ROWS, TooWide, in_chunks
 from uql.executor.context import Context

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from msgspec import Struct
 
 from uql.executor.chunks import FIRST_ROWS, Quota
 from uql.executor.context import Context
@@ -26,8 +26,7 @@ _State = tuple[Frontier, int, int]  # with the index of its next move, and the e
 _WIDEST_CHUNK = 1 << 18  # arcs
 
 
-@dataclass
-class Expedition:
+class Expedition(Struct):
     """The search from one chunk of starts. Start g reads row g of `batch`, and counts for row `owners[g]`."""
 
     walk: Walk

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql.planner.stages import Leg, Stop
 from uql_engine.arrays import Array, Indices, Mask
@@ -15,8 +16,7 @@ from uql_engine.graph.paths import paths
 from uql_engine.graph.topology import REVERSE, Direction
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(Struct, frozen=True):
     """A leg and the stop that it arrives at. A pattern can be walked either way from the stop at which it starts."""
 
     leg: Leg
@@ -28,8 +28,7 @@ class Move:
         return REVERSE[self.leg.direction] if self.leftward else self.leg.direction
 
 
-@dataclass(frozen=True)
-class Frontier:
+class Frontier(Struct, frozen=True):
     """Path i began at start `groups[i]`. Nodes and edges run from left to right; `bound` has a column per slot."""
 
     groups: Indices

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from uql.executor.chunks import in_chunks, spans
 from uql.executor.paths.expedition import Expedition

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from uql.executor.chunks import BATCH_ROWS, TooWide
 from uql.executor.context import Context
@@ -24,8 +24,7 @@ _WIDEST_LEVEL = 2 * BATCH_ROWS  # arcs, for several groups together
 _MOST_PAIRS = 8 * BATCH_ROWS
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(Struct, frozen=True):
     """The arcs that a search may take. Group g reads row g of `batch`, and may not use the edges `used[...][g]`."""
 
     context: Context

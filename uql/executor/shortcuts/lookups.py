@@ -6,10 +6,10 @@ Setting up streams and batches takes a few hundred microseconds, several times a
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from uql.executor.reads.selection import elements_column
 from uql.executor.returned import Returned
@@ -35,8 +35,7 @@ class _Read(NamedTuple):
     carried: Carried
 
 
-@dataclass(frozen=True)
-class Lookup:
+class Lookup(Struct, frozen=True):
     anchor: Anchor
     leg: Leg | None
     edge_schema: str | None

@@ -6,8 +6,10 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql.executor.commits.database import MOST_TASK_RECORDS, Graphset
 from uql.executor.commits.ledger import Ledger
@@ -30,8 +32,7 @@ _STOP_SECONDS = 2.0  # how long `stop()` waits to see its tasks end
 _POLL_SECONDS = 0.1  # under the signal handler of Polars, Ctrl-C does not end a wait that has no timeout
 
 
-@dataclass(eq=False)
-class _Running:
+class _Running(Struct, eq=False):
     """`baseline` is the graph that the task reads, plus the results of earlier tasks that have landed since."""
 
     task: Task

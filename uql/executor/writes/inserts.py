@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import secrets
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from uql.executor.context import Context
 from uql.executor.reads.selection import elements_column
@@ -49,8 +49,7 @@ def insert(step: Insert, batch: Batch, context: Context) -> Batch:
     return batch.take(rows, step.needed).plus({step.slot: elements_column(step.kind, positions)})
 
 
-@dataclass
-class _Names:
+class _Names(Struct, dict=True):
     """How records name elements: by `_id`, by `_uuid`, by both or by neither. Null is not given."""
 
     kind: Kind

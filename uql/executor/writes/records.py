@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from uql.values.convert import from_python, to_python
 from uql.values.kinds import described, fields, kind_of, simplified
@@ -14,8 +13,7 @@ from uql_engine.arrays import Indices, Mask
 from uql_engine.errors import MismatchError
 
 
-@dataclass(frozen=True)
-class Records:
+class Records(Struct, frozen=True):
     """Record i comes from row `rows[i]`. `given` marks the records that have a key, where only some do."""
 
     rows: Indices

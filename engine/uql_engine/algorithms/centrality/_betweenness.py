@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from functools import partial
 from operator import iadd
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.algorithms._bfs import UNBOUNDED
@@ -43,8 +44,7 @@ class Sampling(NamedTuple):
     seed: int
 
 
-@dataclass(frozen=True)
-class Betweenness:
+class Betweenness(Struct, frozen=True):
     graph: GraphView
     direction: Direction
     simple: bool

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine.algorithms._matrix import Matrix, divide
 from uql_engine.algorithms._matrix_in_parts import MatrixInParts
@@ -26,8 +27,7 @@ InitValue = Annotated[float | None, Param("Start every node here (unset, at 0.2)
 _CLASSIC_START = 0.2
 
 
-@dataclass(frozen=True)
-class RankFlow:
+class RankFlow(Struct, frozen=True):
     """The equation x = base + links · (gain × x), where row v of `links` holds the arcs that bring rank to v."""
 
     graph: GraphView

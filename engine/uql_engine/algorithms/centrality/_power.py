@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms._matrix_in_parts import MatrixInParts
@@ -52,8 +52,7 @@ class Movement(NamedTuple):
     largest: float  # of the changes
 
 
-@dataclass(frozen=True)
-class Stopping:
+class Stopping(Struct, frozen=True):
     """When an iteration ends. With `exact`, it runs all its rounds even if the scores have settled."""
 
     max_iterations: int

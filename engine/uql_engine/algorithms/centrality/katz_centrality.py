@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cache
 from itertools import count
 from typing import Annotated
 
 import numpy as np
+from msgspec.structs import replace
 
 from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms.centrality._perron import leading_vector

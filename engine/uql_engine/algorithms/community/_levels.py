@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine import arrays
 from uql_engine.algorithms._partition import (
@@ -49,8 +49,7 @@ _FEWEST_NODES_FOR_A_TRIAL = 20_000
 _PASSES = 10  # about how often a run reads each arc
 
 
-@dataclass(frozen=True)
-class Level:
+class Level(Struct, frozen=True, dict=True):
     """A graph whose nodes stand for groups of the original ones. It has no self-loops, but `strengths` count them.
 
     Modularity is taken in its directed form, so a link weighs what flows both ways, and `strengths` has the rows

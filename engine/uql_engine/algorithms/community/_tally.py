@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.community._modularity import safe_weights

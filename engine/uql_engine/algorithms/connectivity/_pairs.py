@@ -5,11 +5,11 @@ No node then stores more than √(2m) pairs, which bounds the search for triangl
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine import arrays
 from uql_engine.algorithms._counting import occurrences, ranked_by
@@ -21,8 +21,7 @@ from uql_engine.runtime import inline_kernel, kernel, run_ranges, signed, split_
 ParallelEdges = Annotated[bool, Param("Count each parallel edge, and not one edge for each joined pair.")]
 
 
-@dataclass(frozen=True, eq=False)
-class Pairs:
+class Pairs(Struct, frozen=True, eq=False, dict=True):
     """Nodes are renumbered by ascending degree: node v has rank `ranks[v]`, and rank r is node `nodes[r]`.
 
     Rank r stores the pairs `offsets[r]:offsets[r + 1]`. Pair p stands for `multiplicities[p]` edges to the higher

@@ -7,10 +7,10 @@ contexts share their negatives (Ji et al., 2016), which keeps those in the cache
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms.embeddings._alias import Choices, choose
@@ -25,8 +25,7 @@ _FIXED_POINT = np.float32(2**16)
 _LOGIT_BOUND, _LOGIT_STEP = 6 * 2**16, 2**9
 
 
-@dataclass(frozen=True)
-class SkipGram:
+class SkipGram(Struct, frozen=True):
     vectors: Array
     centre_vectors: Array
     trained: Mask

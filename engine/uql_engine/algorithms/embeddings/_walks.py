@@ -6,10 +6,10 @@ A biased step is a plain one that is kept or drawn again (Yang et al., 2019), so
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine import arrays
 from uql_engine.algorithms._matrix import Matrix
@@ -38,8 +38,7 @@ _SIDE_BY_SIDE = 64  # walks that advance in turn, so that their cache misses ove
 _FEWEST_TRIES = 16
 
 
-@dataclass(frozen=True)
-class Walker:
+class Walker(Struct, frozen=True):
     """Walk w leaves `starts[w // walk_num]`. `biases` are for a step back, to a neighbour, and away; the most is 1."""
 
     weights: Floats

@@ -6,10 +6,10 @@ Walks are made again for each pass and never stored, so memory is that of the ve
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
+from msgspec.structs import replace
 
 from uql_engine.algorithms._matrix import divide
 from uql_engine.algorithms.embeddings._embedding import EMBEDDING_SHAPE, Dimension, embedding_output, require_room

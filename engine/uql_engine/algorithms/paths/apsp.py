@@ -6,11 +6,11 @@ The searches are those of `sssp`, but small graphs are searched from many source
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.algorithms._bfs import UNBOUNDED, ball, forget, hop_scratch

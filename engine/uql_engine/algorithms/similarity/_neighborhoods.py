@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine.algorithms._matrix import Matrix
 from uql_engine.algorithms._weights import weight_at
@@ -26,8 +27,7 @@ from uql_engine.errors import DataError
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges
 
 
-@dataclass(frozen=True)
-class Neighborhoods:
+class Neighborhoods(Struct, frozen=True):
     """`sizes` is each node's total weight of neighbours. That includes its entry in `loops`, unless it is empty."""
 
     neighbors: Matrix

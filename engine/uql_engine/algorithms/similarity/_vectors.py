@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from msgspec import Struct
 
 from uql_engine import arrays
 from uql_engine.algorithms._features import Features, row_lengths, unit_rows
@@ -71,8 +71,7 @@ class _Tree(NamedTuple):
         return cls(axes, cuts, lows, highs, members.reshape(leaf_count, size // leaf_count), leaves)
 
 
-@dataclass(frozen=True)
-class Vectors:
+class Vectors(Struct, frozen=True):
     """`points` has a row per node, in multiples of `unit`. Pairs have a value only if both nodes are `defined`."""
 
     points: Floats

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from uql_engine.catalog.parameters import Param, Parameter
 from uql_engine.formats.frames import frame_of, library_of

@@ -6,11 +6,12 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from uql_engine import arrays
 from uql_engine.errors import DataError, FileError, LimitError
@@ -193,8 +194,7 @@ def _without_comments(rows: pl.DataFrame, path: Path, reading: Reading, *, at_to
     )
 
 
-@dataclass(frozen=True)
-class _Body:
+class _Body(Struct, frozen=True):
     """Reads what lies below the first row of `sample`, piece by piece, each with the faster splitter if it can."""
 
     separator: str

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 from xml.parsers import expat
+
+from msgspec import Struct
 
 from uql_engine.errors import FileError
 from uql_engine.formats.headings import DIRECTED, FROM, ID, SCHEMA, TO, TYPE_WORDS, parse_heading, typed_heading
@@ -24,8 +25,7 @@ _LABEL_KEYS = ("labelV", "labelE")  # as TinkerPop names them
 Attributes = dict[str, str]
 
 
-@dataclass
-class _Key:
+class _Key(Struct):
     """A declared property. `name` is None for the drawing data of editors."""
 
     name: str | None

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import filterfalse, islice
 from typing import Literal
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from uql_engine.errors import DataError
 from uql_engine.formats.cells import NULL_WORDS
@@ -39,8 +39,7 @@ _COLUMN_WORDS = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     """What the reader of one table needs to know. `kind` is None where the table itself must tell."""
 
     kind: Kind | None

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from uql_engine.errors import DataError
 from uql_engine.formats.frames import frame_of_records, series_of
@@ -24,8 +25,7 @@ _KEYS: dict[Kind, tuple[str, ...]] = {"node": (ID,), "edge": (FROM, TO)}
 _CHECK_EVERY = 20_000
 
 
-@dataclass
-class Gatherer:
+class Gatherer(Struct):
     """Each record maps headings, such as `_id` or `age:int64`, to values."""
 
     origin: str
