@@ -16,6 +16,7 @@ import polars as pl
 
 from uql_engine import arrays
 from uql_engine.algorithms._partition import label_count, members_by_label
+from uql_engine.algorithms.community._borders import move_borders
 from uql_engine.algorithms.community._coloring import greedy_colors
 from uql_engine.algorithms.community._labels import Labels, nulls_apart
 from uql_engine.algorithms.community._modularity import modularity_of
@@ -39,7 +40,7 @@ Changes = tuple[int, float]  # how many nodes changed their labels, and how far 
 Round = Callable[[np.uint64], list[Changes]]  # runs one round, with the key of its random draws
 STATS = ("label_count", "modularity", "iterations", "converged")
 
-_RANGE_LOADS = (30_000, 250_000)
+_RANGE_LOADS = (30_000, 120_000)
 _LEAST_SHARED_LOAD = 200_000  # of a round: below it, waiting for threads after each class costs more than they gain
 _ROUNDS = 10  # about how often a run reads each arc
 
@@ -64,6 +65,7 @@ class Election:
     ) -> None:
         self._graph, self._loop_num, self._seed = graph, loop_num, seed
         self._may_start_ahead = labels is None and graph.weights is None and direction == "both" and loop_num is None
+        self._started_ahead = False
         if labels is None:
             self.labels = Labels(arrays.indices(0, graph.node_count), graph.uuids())
         else:
@@ -101,7 +103,7 @@ class Election:
         codes = self.labels.codes
         if not self._may_start_ahead or len(self.ballot.links.weights):
             return codes.copy()
-        links = self.ballot.links
+        links, self._started_ahead = self.ballot.links, True
         firsts = patches(links, self._graph.derived("triangle partners", lambda: triangle_partners(links)))
         self.ballot = self.ballot._replace(waking=bool(np.count_nonzero(firsts != codes) > len(codes) // 2))
         return firsts
@@ -121,11 +123,14 @@ class Election:
         holds `width` labels for each node. Fixed rounds end early only where nothing can change any more.
         """
         run_round = self._round(vote, state, settings, width)
-        rounds, converged = 0, False
+        rounds, converged, may_move_borders = 0, False, self._started_ahead and width == 1
         for rounds in range(1, (self._loop_num or most_rounds) + 1):
             changes = run_round(seed_key(self._seed + (rounds << 32)))
             relabelled, drift = np.reshape(changes, (-1, 2)).sum(axis=0)
             converged = bool(relabelled == 0 and drift <= most_drift)
+            if converged and may_move_borders and rounds < most_rounds:
+                may_move_borders, converged = False, not move_borders(self.ballot.links, state[0])
+                self.ballot.awake[:] = True
             if converged and (drift == 0 or self._loop_num is None):
                 break
         labels, count = state[0].ravel(), len(self.labels.values)
@@ -172,7 +177,7 @@ def _ranges_by_class(offsets: Indices, before: Ints) -> list[list[int]]:
         if classes and load[-1] <= least and len(classes[-1]) == 2 and before[stop] - before[classes[-1][0]] < most:
             classes[-1][1] = stop
             continue
-        size = min(max(int(load[-1]) // 4 + 1, least), most)
+        size = min(max(int(load[-1]) // 8 + 1, least), most)
         classes.append([start + bound for bound in split_by_load(load, size)])
     return classes
 

@@ -59,7 +59,8 @@ def hanp(
     new to it. Without `loop_num`, a label whose score is 0 or less is not passed on. With it, such labels still vote.
 
     Rounds, ties, self-loops, parallel edges, isolated nodes, null labels and the statistics are as in `lpa`, and so
-    are the starting patches if `m` and `delta` are 0. Writing the property `p` stores `p_1` as text, and `score_1`.
+    are the patches and the moves of tied nodes if `m` and `delta` are 0. Writing the property `p` stores `p_1` as text,
+    and `score_1`.
     """
     election = Election(graph, node_label_property, direction, loop_num, seed)
     if m != 0:

@@ -88,8 +88,9 @@ def lpa(
     Where nodes have few neighbours, as in a road network, ties would end the run at a few nodes to each label. So the
     nodes there start in patches that share a label. A patch grows from a node with up to four edges, until its degrees
     sum to √(2 × edges). It takes in nodes that have a quarter of their edges to it, and two if they lie in a triangle,
-    so small cliques stay apart. There are no patches with `loop_num`, weights, a `direction` other than `both`, or
-    starting labels: `node_label_property: "_uuid"` starts every node apart.
+    so small cliques stay apart. If the votes still end with many nodes in a tie or near one, as on a lattice, and k is
+    1, those nodes join the larger side, up to 2% of all degrees, and the votes go on. Neither is done with `loop_num`,
+    weights, a `direction` other than `both`, or starting labels: `node_label_property: "_uuid"` gives the plain method.
 
     `label_count` covers all label columns, and `modularity` is that of `label_1`. Writing the property `p` stores
     `p_1` to `p_k` as text, and `probability_1` to `probability_k`.
