@@ -18,6 +18,7 @@ from msgspec import Struct
 from uql_engine.arrays import NO_INDICES, Floats, Indices
 from uql_engine.graph.topology import counts_to_cursors
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_evenly
+from uql_engine.runtime.caches import warming
 from uql_engine.runtime.gathering import gathered
 from uql_engine.runtime.ranges import Bounds, split_rows
 
@@ -63,7 +64,7 @@ class Product(Struct, frozen=True, eq=False):
         vector = gathered(vector, self.copied, room) if streamed else vector
         work = FEWEST_PRODUCTS * (len(self.rows) + len(self.places))
         entries = (self.rows, self.offsets, self.places, self.weights)
-        run_ranges(_multiply, self.bounds, *entries, vector, product, work=work)
+        run_ranges(_multiply, self.bounds, *entries, vector, product, scratch=warming(vector), work=work)
         return product
 
 

@@ -49,7 +49,7 @@ def _cttz(_: Any, word: Any) -> Any:
     return _bit_count(word, lambda builder, value: builder.cttz(value, ir.Constant(ir.IntType(1), 1)))
 
 
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetch(array: Any, index: Any, *, to_write: bool) -> Any:
     from llvmlite import ir
     from numba import types
     from numba.core import cgutils
@@ -60,8 +60,8 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         int32 = ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
         instruction = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        for_reading, keep_close, data_cache = int32(0), int32(3), int32(1)
-        builder.call(instruction, [builder.bitcast(address, cgutils.voidptr_t), for_reading, keep_close, data_cache])
+        purpose, keep_close, data_cache = int32(int(to_write)), int32(3), int32(1)
+        builder.call(instruction, [builder.bitcast(address, cgutils.voidptr_t), purpose, keep_close, data_cache])
         return context.get_dummy_value()
 
     return types.void(array, index), generate
@@ -90,9 +90,14 @@ def trailing_zeros(word: Any) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
-@compiled_as(_prefetch)
+@compiled_as(lambda _, array, index: _prefetch(array, index, to_write=False))
 def prefetch(array: Array, index: Any) -> None:
     """Start to fetch an item of a contiguous array, by its flat index, into the cache. Any index is safe."""
+
+
+@compiled_as(lambda _, array, index: _prefetch(array, index, to_write=True))
+def prefetch_to_write(array: Array, index: Any) -> None:
+    """Like `prefetch`, and also start to take the item's cache line away from the other cores."""
 
 
 @compiled_as(_swap_if)

@@ -10,6 +10,9 @@ from uql_engine.algorithms._product import FEWEST_PRODUCTS
 from uql_engine.algorithms.centrality._power import Movement, node_ranges
 from uql_engine.arrays import Floats
 from uql_engine.runtime import inline_kernel, kernel, run_ranges
+from uql_engine.runtime.intrinsics import prefetch_to_write
+
+_NODES_AHEAD = np.uint64(256)
 
 
 class Rounds:
@@ -61,6 +64,7 @@ def _finish(
 ) -> tuple[float, float, float, float]:
     passed = total = change = largest = 0.0
     for node in range(np.uint64(start), np.uint64(stop)):
+        prefetch_to_write(shares, node + _NODES_AHEAD)  # the other threads have read them
         score = new[node] + entering * term_at(entry, node)
         moved = abs(score - old[node])
         new[node], shares[node] = score, score * term_at(gain, node)

@@ -14,7 +14,7 @@ from uql_engine.arrays import NO_INDICES, Indices, Mask
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, split_evenly, trailing_zeros
 from uql_engine.runtime.intrinsics import swap_if
 
-_SAMPLED_EDGES_PER_NODE = 1.5
+_SAMPLED_EDGES_PER_NODE = 1
 _LOOK_AHEAD = 16
 _RANGE_SIZE = 130_000
 
