@@ -225,3 +225,28 @@ def test_bad_input_is_refused():
         run("lpa", Sample(500_001, []), k=1000)
     with pytest.raises(ArgumentError, match='"m" is too far from 0'):
         run("hanp", sample, m=5000)
+
+
+@pytest.mark.parametrize(
+    ("graph", "least"),
+    [
+        (nx.watts_strogatz_graph(3000, 10, 0.02, seed=1), 0.85),
+        (nx.triangular_lattice_graph(50, 80), 0.75),
+        (nx.grid_graph([14, 14, 14]), 0.6),
+    ],
+    ids=["ring", "triangles", "cubes"],
+)
+def test_borders_that_stall_in_ties_move_on_without_flooding(tier, graph, least):
+    edges = np.array(nx.convert_node_labels_to_integers(graph).edges)
+    sample = Sample(len(graph), np.random.default_rng(7).permutation(len(graph))[edges].tolist())
+    answer, shuffled = run("lpa", sample), nx.Graph(sample.edges)
+    labels = answer.rows["label_1"].to_list()
+    groups = [set(np.flatnonzero(np.equal(labels, label))) for label in set(labels)]
+    assert nx.community.modularity(shuffled, groups) > least
+    assert run("lpa", sample, node_label_property="_uuid").stats["modularity"] < least - 0.1
+    assert max(map(len, groups)) < 0.1 * len(graph)
+    assert answer.stats["converged"]
+    for node in shuffled:
+        heard = Counter(labels[other] for other in shuffled[node])
+        assert heard[labels[node]] == max(heard.values())
+    assert answer.rows.rows() == run("hanp", sample).rows.rows() == run("lpa", sample, threads=1).rows.rows()

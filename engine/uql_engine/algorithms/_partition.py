@@ -13,6 +13,8 @@ from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.catalog import Columns, File, Output, Param, Ref, Shape, Write
 from uql_engine.catalog.shape import Stats
 from uql_engine.graph.topology import Topology
+from uql_engine.runtime import kernel
+from uql_engine.runtime.gathering import gathered
 
 Mode = Annotated[Literal[1, 2], Param("1 gives a row per node; 2 gives a row per group, with its size.")]
 
@@ -61,13 +63,22 @@ def label_count(labels: Array) -> int:
 
 def without_gaps(labels: Array) -> Indices:
     """Renumber labels from 0, keeping their order."""
-    used = np.zeros(label_count(labels), np.bool_)
-    used[labels] = True
-    return arrays.ranks_among(used).take(labels)
+    ranks = np.zeros(label_count(labels), np.uint32)
+    _rank_used(labels := arrays.plain(labels), ranks)
+    return gathered(ranks, labels)
 
 
 def members_by_label(labels: Indices, count: int, nodes: Indices | None = None) -> tuple[Indices, Indices]:
     """Sort `nodes` (by default all) by label, stably and in linear time. Return each label's offset, and the nodes."""
-    keys, nodes = (labels, arrays.indices(0, len(labels))) if nodes is None else (labels.take(nodes), nodes)
+    keys, nodes = (labels, arrays.indices(0, len(labels))) if nodes is None else (gathered(labels, nodes), nodes)
     grouped = Topology(count, keys, nodes).adjacency("out")
     return grouped.offsets, grouped.targets
+
+
+@kernel
+def _rank_used(labels: Indices, ranks: Indices) -> None:
+    for label in labels:
+        ranks[label] = 1
+    count = np.uint32(0)
+    for label in range(len(ranks)):
+        ranks[label], count = count, np.uint32(count + ranks[label])

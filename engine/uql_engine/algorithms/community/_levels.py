@@ -42,6 +42,7 @@ MostSweeps = Annotated[int | None, Param("End a level after this many sweeps ove
 LeastGain = Annotated[float, Param("End a level after a sweep that adds less than this to modularity.", ge=0, le=1)]
 MostLevels = Annotated[int, Param("Stop after this many levels, with a warning.", ge=1)]
 LEAST_GAIN = 2e-3
+RANGE_LOAD = 50_000  # small, so that the threads share the later levels too
 
 _SHUFFLED_BLOCKS = 16_384
 _TRIAL_SHARE = 16
@@ -151,7 +152,7 @@ class Level(Struct, frozen=True, dict=True):
         arguments = (offsets, members, self.links, groups, room, links)
         run_ranges(
             _merge_links,
-            split_by_load(load),
+            split_by_load(load, RANGE_LOAD),
             *arguments,
             scratch=lambda: (empty_tally(count, self.links),),
             work=self.work,

@@ -16,6 +16,7 @@ from uql_engine.arrays import Array, Floats, Indices, Ints
 from uql_engine.catalog import GraphView
 from uql_engine.graph.topology import Adjacency, Memo
 from uql_engine.runtime import inline_kernel, prefetch, signed
+from uql_engine.runtime.gathering import gathered
 
 _ARCS_PER_CACHE_LINE = 16
 _CACHED_NODES = 50_000  # up to here, their labels and totals stay near the processor
@@ -38,7 +39,7 @@ class Links(NamedTuple):
     def load_before(self, nodes: Indices) -> Ints:
         """Return the running total of arcs along a list of nodes, from 0."""
         load = np.zeros(len(nodes) + 1, np.int64)
-        np.cumsum(self.degrees.take(nodes), out=load[1:])
+        np.cumsum(gathered(self.degrees, nodes), out=load[1:])
         return load
 
 

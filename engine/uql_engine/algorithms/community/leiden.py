@@ -13,6 +13,7 @@ from uql_engine.algorithms._partition import Mode, label_count, members_by_label
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.community._levels import (
     LEAST_GAIN,
+    RANGE_LOAD,
     LeastGain,
     Level,
     MostLevels,
@@ -127,7 +128,7 @@ def _refined(level: Level, communities: Indices, order: Indices, temperature: fl
     parts = _Parts(arrays.indices(0, count + level.node_count), np.ones(count, np.bool_), strengths, np.empty(count))
     run_ranges(
         _refine,
-        split_by_load(level.links.load_before(members)[offsets]),
+        split_by_load(level.links.load_before(members)[offsets], RANGE_LOAD),
         offsets,
         members,
         places,

@@ -17,22 +17,23 @@ from uql_engine.algorithms._counting import occurrences
 from uql_engine.algorithms.connectivity._peeling import peeled
 from uql_engine.algorithms.connectivity._tarjan import Tarjan
 from uql_engine.algorithms.connectivity._trimming import trimmed
-from uql_engine.algorithms.connectivity._union_find import DisjointSets, edges_between
+from uql_engine.algorithms.connectivity._union_find import DisjointSets
 from uql_engine.arrays import MISSING, Indices, Mask
 from uql_engine.graph.snapshot import Graph
 from uql_engine.graph.topology import Direction, Topology
 from uql_engine.graph.view import GraphView
-from uql_engine.runtime import kernel, side_by_side
+from uql_engine.runtime import kernel, run_ranges, side_by_side, split_evenly
 
 _FEWEST_EDGES_FOR_THREADS = 100_000
+_RANGE_SIZE = 250_000
 
 
 def weak_components(topology: Topology, within: Indices | None = None) -> Indices:
     """Label each node with the lowest node of its component. With labels `within`, only edges inside one count."""
     sets, starts, ends = DisjointSets(topology.node_count), topology.sources, topology.targets
     if within is not None:
-        cut, ends = edges_between(within, starts, ends), ends.copy()
-        ends[cut] = starts.take(cut)
+        ends = np.empty_like(ends)
+        run_ranges(_loop_between, split_evenly(len(ends), _RANGE_SIZE), within, starts, topology.targets, ends)
     sets.join_all(starts, ends)
     return sets.roots()
 
@@ -89,6 +90,14 @@ def component_statistics(labels: Indices) -> tuple[int, int]:
     """Return the number of components and the size of the largest."""
     sizes = occurrences(int(labels.max(initial=0)) + 1, labels)
     return int(np.count_nonzero(sizes)), int(sizes.max(initial=0))
+
+
+@kernel
+def _loop_between(start: int, stop: int, labels: Indices, starts: Indices, ends: Indices, new_ends: Indices) -> None:
+    """Turn each edge between two labels into a loop."""
+    for edge in range(np.uint64(start), np.uint64(stop)):
+        tail, head = starts[edge], ends[edge]
+        new_ends[edge] = head if labels[tail] == labels[head] else tail
 
 
 @kernel
