@@ -9,7 +9,18 @@ from pathlib import Path
 from benchmarks.graphs import SHAPES
 from uql_engine.runtime.job import available_threads
 
-SUITES = ("matrix", "algorithms", "queries", "loading", "storage", "interfaces", "process", "scaling", "cluster")
+SUITES = (
+    "matrix",
+    "algorithms",
+    "queries",
+    "loading",
+    "storage",
+    "interfaces",
+    "process",
+    "scaling",
+    "threads",
+    "cluster",
+)
 
 
 def main():

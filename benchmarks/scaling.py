@@ -1,4 +1,4 @@
-"""How time and memory grow with the graph, and how time falls with threads."""
+"""How time and memory grow with the graph."""
 
 import multiprocessing
 import re
@@ -11,44 +11,13 @@ import numpy as np
 import polars as pl
 
 import uql
-from benchmarks.algorithms import all_cases
-from benchmarks.graphs import communities, generate, nodes_for
+from benchmarks.graphs import communities, nodes_for
 from benchmarks.harness import best_time, print_header, print_row, seconds
 
-THREADED = (
-    *("page_rank", "connected_component", "triangle_counting", "clustering_coefficient", "lpa", "louvain", "leiden"),
-    *("betweenness_centrality", "closeness_centrality", "khop_all", "top_jaccard"),
-)
 BYTES_PER_EDGE = 12  # the least that a round reads: a column number, and the score there
 
 
 def run(options):
-    parts = {"threads": _threads, "size": _size}
-    return all([part(options) for name, part in parts.items() if not options.only or name in options.only])  # noqa: C419
-
-
-def _threads(options):
-    print_header("Algorithm", "Edges", "One thread", f"{options.threads} threads", "Ratio", "Results")
-    cases, graphs, agreed = {case.name: case for case in all_cases()}, {}, True
-    for case in map(cases.get, THREADED):
-        if case.nodes not in graphs:
-            graphs[case.nodes] = generate("communities", int(case.nodes * options.scale), options.seed)
-        graph = graphs[case.nodes]
-        (one, expected), (many, found) = (
-            _timed(graph.connect(count), case.statement) for count in (1, options.threads)
-        )
-        agreed &= (same := found.equals(expected))
-        times = seconds(one), seconds(many), f"{one / many:.2f}"
-        print_row(case.name, f"{len(graph.sources):,}", *times, "identical" if same else "DIFFER")
-    return agreed
-
-
-def _timed(db, statement):
-    db.execute(statement).to_polars()
-    return best_time(lambda: lambda: db.execute(statement).to_polars())
-
-
-def _size(options):
     stages = "Load", "First PageRank", "Components", "Louvain"
     print_header("Edges", *stages, "Peak memory", "PageRank, an edge and round", "Share of memory bandwidth")
     bandwidth, sound = _bandwidth(options.threads), True

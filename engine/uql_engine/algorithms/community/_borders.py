@@ -32,7 +32,10 @@ def move_borders(links: Links, labels: Indices) -> bool:
     waiting = _torn(links, labels, arrays.indices(0, count))
     is_waiting, later = np.zeros(count, np.bool_), np.empty(count + 1, np.uint32)
     is_waiting[waiting] = True
-    volumes, most_volume = np.bincount(labels, links.degrees, count), max(_MOST_VOLUME_SHARE * volume, math.sqrt(volume))
+    volumes, most_volume = (
+        np.bincount(labels, links.degrees, count),
+        max(_MOST_VOLUME_SHARE * volume, math.sqrt(volume)),
+    )
     state = (links, labels, volumes, most_volume, is_waiting, later, empty_tally(count, links))
     links_left, before = _PASSES * volume, labels.copy()
     while len(waiting) and links_left > 0:
