@@ -18,7 +18,7 @@ from uql_engine.runtime import current_job, inline_kernel, kernel, map_ranges, p
 
 FEWEST_HASHED = 400_000  # edges; below this Polars is done before Numba has loaded
 _RANGE = 1 << 17
-_LOOK_AHEAD = 12
+_LOOK_AHEAD = 32
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
