@@ -1,4 +1,4 @@
-"""Moves the borders at which label propagation has stalled in ties, as it does on lattices and sparse graphs: O(n + m).
+"""Moves the borders at which label propagation has stalled in ties, as on lattices and sparse graphs: O(n + m).
 
 A node is torn if another label has nearly as many of its links as its own. Such nodes join the larger group, so small
 groups are used up. That is done only after the votes: during them it would let one label flood the graph.
@@ -7,41 +7,52 @@ groups are used up. That is done only after the votes: during them it would let 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms.community._tally import Links, Tally, clear, count_links, empty_tally, prefetch_links
-from uql_engine.arrays import Floats, Indices, Ints, Mask
+from uql_engine.algorithms.community._tally import Links, Tally, count_floor, empty_tally, prefetch_links
+from uql_engine.arrays import Floats, Indices, Mask
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_evenly
 
 _NEARLY = 0.75
 _SAMPLE_SIZE = 2048
-_LEAST_TORN_SHARE = 0.08  # of the nodes. With fewer, modularity gains 0.03 or less
+_LEAST_TORN_SHARE = 0.03  # of the nodes
 _MOST_VOLUME_SHARE = 0.02  # groups of this size cost modularity as much
-_PASSES = 2  # over the links, at most
+_PASSES = 2  # over the links, after which no new wave of moves starts
+_MOST_WAVES = 200  # along a chain, each moves only a few nodes
 _RANGE_SIZE = 50_000
 
 
-def move_borders(links: Links, labels: Indices) -> bool:
-    """Change labels below the node count, and tell whether any did. The links must run both ways, without weights."""
+class _Groups(NamedTuple):
+    labels: Indices
+    volumes: Floats  # by label: the sum of the degrees
+    most_volume: float
+
+
+def move_borders(links: Links, labels: Indices, awake: Mask) -> bool:
+    """Change labels, and wake the nodes that must vote again. Tell whether any label changed.
+
+    The links must run both ways and have no weights, and the labels must be below the node count.
+    """
     count, volume = len(labels), len(links.targets)
     sample = np.arange(0, count, count // _SAMPLE_SIZE + 1, dtype=np.uint32)
     if len(_torn(links, labels, sample)) <= _LEAST_TORN_SHARE * len(sample):
         return False
-    waiting = _torn(links, labels, arrays.indices(0, count))
-    is_waiting, later = np.zeros(count, np.bool_), np.empty(count + 1, np.uint32)
-    is_waiting[waiting] = True
-    volumes, most_volume = (
-        np.bincount(labels, links.degrees, count),
-        max(_MOST_VOLUME_SHARE * volume, math.sqrt(volume)),
-    )
-    state = (links, labels, volumes, most_volume, is_waiting, later, empty_tally(count, links))
-    links_left, before = _PASSES * volume, labels.copy()
-    while len(waiting) and links_left > 0:
-        filled, bounds = np.zeros(1, np.int64), split_evenly(len(waiting), _RANGE_SIZE)
-        links_left -= sum(run_ranges(_join_larger, bounds, waiting, filled, *state, work=volume, serial=True))
-        waiting = later[: filled[0]].copy()
+    wave, before, links_left = _torn(links, labels, arrays.indices(0, count)), labels.copy(), _PASSES * volume
+    most_volume = max(_MOST_VOLUME_SHARE * volume, math.sqrt(volume))
+    groups = _Groups(labels, np.bincount(labels, links.degrees, count), most_volume)
+    is_waiting, tally = np.zeros(count, np.bool_), empty_tally(count, links)
+    is_waiting[wave] = awake[wave] = True
+    for _ in range(_MOST_WAVES):
+        if not len(wave) or links_left <= 0:
+            break
+        arguments = (wave, links, groups, is_waiting, tally)
+        found = run_ranges(_join_larger, split_evenly(len(wave), _RANGE_SIZE), *arguments, work=volume, serial=True)
+        links_left -= sum(links_read for _, links_read in found)
+        wave = np.concatenate([later for later, _ in found])
+        awake[wave] = True
     return not np.array_equal(labels, before)
 
 
@@ -55,65 +66,71 @@ def _torn(links: Links, labels: Indices, nodes: Indices) -> Indices:
 
 
 @inline_kernel
-def _most_for_another(tally: Tally, met_count: int, held: int) -> float:
-    most = 0.0
-    for slot in range(np.uint32(met_count)):
-        label = tally.met[slot]
-        most = max(most, tally.totals[label] * signed(label != held))
-    return most
+def _count_rivals(tally: Tally, links: Links, node: int, labels: Indices) -> tuple[int, int, int]:
+    """List in `tally.met` the other labels at a node's links, and count them from the `count_floor`.
+
+    Return the length of that list, the links to the node's own label, and the most to one other: 0 if none comes near.
+    """
+    held, listed, most = labels[node], 0, 0
+    for arc in range(links.starts[node], links.stops[node]):
+        tally.met[np.uint32(listed)] = label = labels[links.targets[arc]]
+        listed += int(label != held)
+    own = signed(links.stops[node] - links.starts[node]) - listed
+    if listed >= _NEARLY * own:
+        floor = count_floor(tally, listed)
+        for slot in range(np.uint32(listed)):
+            tally.counts[tally.met[slot]] = count = np.uint32(max(tally.counts[tally.met[slot]], floor) + np.uint32(1))
+            most = max(most, signed(count - floor))
+    return listed, own, most if most >= _NEARLY * own else 0
 
 
 @kernel
 def _mark_torn(start: int, stop: int, nodes: Indices, links: Links, labels: Indices, marks: Mask, tally: Tally) -> None:
     for position in range(start, stop):
         prefetch_links(links, nodes, position)
-        met_count, held = count_links(tally, links, nodes[position], labels), labels[nodes[position]]
-        marks[position] = _most_for_another(tally, met_count, held) >= _NEARLY * tally.totals[held] > 0
-        clear(tally, met_count)
+        marks[position] = _count_rivals(tally, links, nodes[position], labels)[2] > 0
+
+
+@inline_kernel
+def _largest_with_room(tally: Tally, links: Links, node: int, groups: _Groups) -> np.uint32:
+    """Choose among the labels that have nearly the most of a node's links."""
+    best, volumes = groups.labels[node], groups.volumes
+    listed, own, most = _count_rivals(tally, links, node, groups.labels)
+    if most:
+        enough, floor = _NEARLY * max(most, own), signed(tally.counts[-1]) - listed
+        best_volume = volumes[best] - (listed + own) if own >= enough else -2.0
+        for slot in range(np.uint32(listed)):
+            label = tally.met[slot]
+            volume = volumes[label] if volumes[label] + (listed + own) <= groups.most_volume else -1.0
+            wins = (signed(tally.counts[label]) - floor >= enough) & (volume > best_volume)
+            best, best_volume = label if wins else best, volume if wins else best_volume
+    return best
 
 
 @kernel
 def _join_larger(
-    start: int,
-    stop: int,
-    waiting: Indices,
-    filled: Ints,
-    links: Links,
-    labels: Indices,
-    volumes: Floats,
-    most_volume: float,
-    is_waiting: Mask,
-    later: Indices,
-    tally: Tally,
-) -> int:
-    """Give each node the largest of its nearly heaviest labels that has room. Return the number of links read.
-
-    The neighbours of those that change are added to `later`, which holds `filled[0]` nodes.
-    """
-    links_read = 0
+    start: int, stop: int, wave: Indices, links: Links, groups: _Groups, is_waiting: Mask, tally: Tally
+) -> tuple[Indices, int]:
+    """Return the neighbours of the nodes that moved, unless they wait already, and the number of links read."""
+    labels, links_read, filled = groups.labels, 0, 0
+    for node in wave[start:stop]:
+        links_read += signed(links.stops[node] - links.starts[node])
+    later = np.empty(links_read + 1, np.uint32)
     for position in range(start, stop):
-        prefetch_links(links, waiting, position + 4)
-        soon = waiting[min(position + 3, len(waiting) - 1)]
+        prefetch_links(links, wave, position + 4)
+        soon = wave[min(position + 3, len(wave) - 1)]
         for arc in range(links.starts[soon], links.stops[soon]):
             prefetch(labels, links.targets[arc])
             prefetch(is_waiting, links.targets[arc])
-        node = waiting[position]
-        is_waiting[node], held, degree = False, labels[node], count_links(tally, links, node, labels)
-        enough = _NEARLY * max(_most_for_another(tally, degree, held), tally.totals[held])
-        best, best_volume = held, volumes[held] - degree if tally.totals[held] >= enough else -1.0
-        for slot in range(np.uint32(degree)):
-            label = tally.met[slot]
-            if label != held and tally.totals[label] >= enough:
-                volume = volumes[label] if volumes[label] + degree <= most_volume else -0.5
-                if volume > best_volume:
-                    best, best_volume = label, volume
-        clear(tally, degree)
-        links_read += degree
+        node = wave[position]
+        is_waiting[node], held, best = False, labels[node], _largest_with_room(tally, links, node, groups)
         if best != held:
-            labels[node], volumes[held], volumes[best] = best, volumes[held] - degree, volumes[best] + degree
+            labels[node], degree = best, links.stops[node] - links.starts[node]
+            groups.volumes[held] -= degree
+            groups.volumes[best] += degree
             for arc in range(links.starts[node], links.stops[node]):
-                later[filled[0]] = other = links.targets[arc]
+                later[np.uint32(filled)] = other = links.targets[arc]
                 is_new = (labels[other] != best) & (not is_waiting[other])
                 is_waiting[other] |= is_new
-                filled[0] += is_new
-    return links_read
+                filled += int(is_new)
+    return later[:filled].copy(), links_read

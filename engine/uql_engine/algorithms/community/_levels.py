@@ -41,7 +41,6 @@ from uql_engine.runtime import kernel, run_ranges, split_by_load
 MostSweeps = Annotated[int | None, Param("End a level after this many sweeps over its nodes.", ge=1)]
 LeastGain = Annotated[float, Param("End a level after a sweep that adds less than this to modularity.", ge=0, le=1)]
 MostLevels = Annotated[int, Param("Stop after this many levels, with a warning.", ge=1)]
-LEAST_GAIN = 2e-3
 RANGE_LOAD = 50_000  # small, so that the threads share the later levels too
 
 _SHUFFLED_BLOCKS = 16_384

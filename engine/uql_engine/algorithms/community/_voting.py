@@ -129,8 +129,7 @@ class Election:
             relabelled, drift = np.reshape(changes, (-1, 2)).sum(axis=0)
             converged = bool(relabelled == 0 and drift <= most_drift)
             if converged and may_move_borders and rounds < most_rounds:
-                may_move_borders, converged = False, not move_borders(self.ballot.links, state[0])
-                self.ballot.awake[:] = True
+                may_move_borders, converged = False, not move_borders(self.ballot.links, state[0], self.ballot.awake)
             if converged and (drift == 0 or self._loop_num is None):
                 break
         labels, count = state[0].ravel(), len(self.labels.values)

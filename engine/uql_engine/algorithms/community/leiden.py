@@ -12,7 +12,6 @@ from uql_engine import arrays
 from uql_engine.algorithms._partition import Mode, label_count, members_by_label, without_gaps
 from uql_engine.algorithms._weights import weight_at
 from uql_engine.algorithms.community._levels import (
-    LEAST_GAIN,
     RANGE_LOAD,
     LeastGain,
     Level,
@@ -62,7 +61,7 @@ def leiden(
     theta: Annotated[float, Param("How random the refinement is, in mean edge weights. 0 is greedy.", ge=0)] = 0.01,
     self_loops: SelfLoops = 1,
     phase1_loop_num: MostSweeps = None,
-    min_modularity_increase: LeastGain = LEAST_GAIN,
+    min_modularity_increase: LeastGain = 5e-4,
     max_iterations: MostLevels = 1000,
     seed: Seed = 0,
     mode: Mode = 1,

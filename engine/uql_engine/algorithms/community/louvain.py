@@ -5,7 +5,6 @@ from __future__ import annotations
 from uql_engine import arrays
 from uql_engine.algorithms._partition import Mode, label_count
 from uql_engine.algorithms.community._levels import (
-    LEAST_GAIN,
     LeastGain,
     Level,
     MostLevels,
@@ -28,7 +27,7 @@ def louvain(
     direction: Directed = "both",
     self_loops: SelfLoops = 1,
     phase1_loop_num: MostSweeps = None,
-    min_modularity_increase: LeastGain = LEAST_GAIN,
+    min_modularity_increase: LeastGain = 2e-3,
     max_iterations: MostLevels = 1000,
     seed: Seed = 0,
     mode: Mode = 1,

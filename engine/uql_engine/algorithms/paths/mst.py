@@ -18,6 +18,7 @@ from uql_engine.arrays import Floats, Indices, Ints, Mask
 from uql_engine.catalog import ROW, File, GraphView, Nodes, Output, Shape, Weight, Write, algorithm
 from uql_engine.catalog.shape import Stats
 from uql_engine.runtime import kernel, run_ranges, signed, split_evenly
+from uql_engine.runtime.gathering import gathered
 
 _SORTED_EDGES_PER_NODE = 1
 _RANGE_SIZE = 100_000
@@ -54,7 +55,7 @@ def mst(
     if ids is not None:
         roots = trees.roots()
         forest = forest[np.isin(roots[graph.sources[forest]], roots[ids], kind="table")]
-    costs = pl.Series(np.ones(len(forest)) if weight is None else weight.take(forest))
+    costs = pl.Series(np.ones(len(forest)) if weight is None else gathered(weight, forest))
 
     def stats() -> Stats:
         tree_count, _ = component_statistics(trees.roots()[graph.sources[forest]])

@@ -91,7 +91,7 @@ def _parents(
     def scratch() -> tuple[Indices, Array]:
         return np.empty(room, np.uint32), np.empty(room, levels.dtype)
 
-    run_ranges(_lowest_parents, bounds, back_offsets, back_targets, levels, parents, scratch=scratch)
+    run_ranges(_lowest_parents, bounds, back_offsets, back_targets, hops, levels, parents, scratch=scratch)
     return parents
 
 
@@ -117,6 +117,7 @@ def _lowest_parents(
     stop: int,
     offsets: Indices,
     targets: Indices,
+    hops: Indices,
     levels: Array,
     parents: Indices,
     neighbors: Indices,
@@ -125,6 +126,11 @@ def _lowest_parents(
     """The levels at a block's arcs are read in one long loop, in which the cache misses overlap."""
     for first in range(start, stop, _BLOCK_NODES):
         last, base = min(first + _BLOCK_NODES, stop), offsets[first]
+        reached = np.uint32(first)
+        while reached < last and hops[reached] == MISSING:
+            reached += np.uint32(1)
+        if reached == last:
+            continue
         copy_run(targets, base, offsets[last], neighbors, 0)
         for place in range(np.uint32(offsets[last] - base)):
             their_levels[place] = levels[neighbors[place]]
