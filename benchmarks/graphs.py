@@ -169,14 +169,32 @@ def payments(node_count, random):
     return sources, random.permutation(node_count)[targets]
 
 
-_MAKERS = {make.__name__: make for make in (communities, rmat, roads, citations, geometric, small_world, payments)}
-_DENSITIES = dict(zip(_MAKERS, (9.7, 9.3, 1.39, 9.5, 3.98, 4.99, 3.95), strict=True))  # edges a node
+def mesh(node_count, random):
+    """The Delaunay triangles of points in the plane."""
+    corners = spatial.Delaunay(random.random((node_count, 2))).simplices.astype(np.int64)
+    return corners.ravel(), corners[:, [1, 2, 0]].ravel()
+
+
+def coauthors(node_count, random):
+    """Papers join all their two to six authors, who mostly work in one field: many overlapping cliques."""
+    papers = node_count * 3 // 4
+    fields = random.integers(0, node_count, (papers, 1)) // 300 * 300
+    authors = np.where(random.random((papers, 6)) < 0.9, fields, random.integers(0, node_count, (papers, 6)))
+    authors = (authors + (300 * random.random((papers, 6)) ** 2).astype(np.int64)) % node_count
+    earlier, later = np.triu_indices(6, 1)
+    signs = later < random.integers(2, 7, (papers, 1))
+    return authors[:, earlier][signs], authors[:, later][signs]
+
+
+_DENSITIES = {communities: 9.7, rmat: 9.3, roads: 1.39, citations: 9.5, geometric: 3.98}  # edges a node
+_DENSITIES |= {small_world: 4.99, payments: 3.95, mesh: 2.99, coauthors: 4.9}
+_MAKERS = {make.__name__: make for make in _DENSITIES}
 SHAPES = (*_MAKERS, "communities-local", "rmat-local", "roads-local")
 
 
 def nodes_for(shape, edge_count):
     """Return the node count at which a shape has `edge_count` edges, or a few more."""
-    return int(edge_count / _DENSITIES[shape.removesuffix("-local")])
+    return int(edge_count / _DENSITIES[_MAKERS[shape.removesuffix("-local")]])
 
 
 def generate(shape, node_count, seed=0):

@@ -58,6 +58,14 @@ def test_a_statement_imports_only_the_steps_that_it_has():
     assert not imported & set(NEVER)
 
 
+def test_a_small_job_makes_few_dataclasses():
+    """Each takes most of a millisecond."""
+    job = "import uql; db = uql.connect(); db.load_demo(); db.execute('algo(page_rank).params() as r return r')"
+    made = "(each for each in gc.get_objects() if isinstance(each, type) and '__dataclass_fields__' in vars(each))"
+    modules = output_of(f"import gc; {job}; print(*(each.__module__ for each in {made}))").split()
+    assert 0 < sum(module.startswith("uql") for module in modules) < 10
+
+
 def test_a_first_task_can_start_while_python_exits():
     statement = "algo(degree).params().write()"
     job = f"atexit.register(lambda: print(uql.connect().execute('{statement}')['_task'][0]['status']))"

@@ -39,6 +39,10 @@ def test_a_search_that_changes_direction(direction):
     check_both_searches(random_graph(3000, 12_000), direction)
 
 
+def test_a_search_that_reaches_few_blocks_of_nodes(tier):
+    check_both_searches(Sample(3000, [(0, 2999), (0, 767), (2999, 1024), (767, 1024), (1024, 2815), (5, 600)]), "out")
+
+
 def test_an_edge_back_from_256_levels_down_makes_no_parent():
     order = [0, *range(299, 0, -1)]
     check_both_searches(Sample(300, [*pairwise(order), (order[260], order[5])]), "out")

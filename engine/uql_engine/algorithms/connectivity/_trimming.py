@@ -5,7 +5,6 @@ They lie on no cycle. It needs no adjacency and has no branch to mispredict, and
 
 from __future__ import annotations
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,7 @@ import numpy as np
 from uql_engine import arrays
 from uql_engine.arrays import Array, Indices, Ints
 from uql_engine.graph.topology import Topology
-from uql_engine.runtime import kernel, run_ranges, side_by_side, split_evenly
-from uql_engine.runtime.gathering import gathered
+from uql_engine.runtime import kernel, run_ranges, split_evenly
 
 _MOST_EDGES_PER_NODE = 3
 _MOST_KEPT = 0.92  # share of the edges; with more, another round would cost more than it saves
@@ -50,7 +48,7 @@ def trimmed(topology: Topology) -> Trimmed | None:
     if topology.undirected is not None or not 0 < edge_count <= _MOST_EDGES_PER_NODE * count:
         return None
     stamps, kept = np.zeros((2, count), np.uint8), np.empty((2, edge_count), np.uint32)
-    side_by_side([partial(np.copyto, kept[0], topology.sources), partial(np.copyto, kept[1], topology.targets)])
+    kept[0], kept[1] = topology.sources, topology.targets
     bounds = split_evenly(edge_count, size := -(-edge_count // (2 * -(-edge_count // (2 * _RANGE_SIZE)))))
     firsts, stops = np.array(bounds[:-1]), np.array(bounds[1:])
     before, left = np.inf, edge_count
@@ -64,8 +62,7 @@ def trimmed(topology: Topology) -> Trimmed | None:
         return None
     nodes, places = arrays.indices_of(np.maximum(*stamps) == number), np.empty(count, np.uint32)
     places[nodes] = arrays.indices(0, len(nodes))
-    inner = np.hstack([kept[:, start:stop] for start, stop in zip(bounds, stops, strict=False)])
-    starts, ends = (gathered(places, side) for side in inner)
+    starts, ends = places.take(np.hstack([kept[:, start:stop] for start, stop in zip(bounds, stops, strict=False)]))
     return Trimmed(Topology(len(nodes), starts, ends), nodes, *stamps)
 
 
