@@ -6,6 +6,7 @@ Where cores share no cache, each such line takes several times as long as one fr
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _LINE_BYTES = 64
 _WORTHWHILE_BYTES = range(200_000, 12_000_000)  # more would not stay in the cache
 
 
-def warming(values: Array) -> Callable[[], tuple[()]]:
+def warming(values: Array) -> Callable[[], tuple[Any, ...]]:
     """Return a `scratch` for `run_ranges`, by which each thread reads through an array that it will read at random."""
     if current_job().threads == 1 or values.nbytes not in _WORTHWHILE_BYTES:
         return tuple

@@ -13,7 +13,7 @@ import numpy as np
 
 from uql_engine import arrays
 from uql_engine.algorithms.community._tally import Links, Tally, count_floor, empty_tally, prefetch_links
-from uql_engine.arrays import Floats, Indices, Mask
+from uql_engine.arrays import Array, Indices, Mask
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_evenly
 
 _NEARLY = 0.75
@@ -27,7 +27,7 @@ _RANGE_SIZE = 50_000
 
 class _Groups(NamedTuple):
     labels: Indices
-    volumes: Floats  # by label: the sum of the degrees
+    volumes: Array  # by label: the sum of the degrees
     most_volume: float
 
 

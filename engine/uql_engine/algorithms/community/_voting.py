@@ -206,3 +206,14 @@ def wake_listeners(ballot: Ballot, node: int) -> None:
     if ballot.waking:
         for arc in range(ballot.listeners.starts[node], ballot.listeners.stops[node]):
             ballot.awake[ballot.listeners.targets[arc]] = True
+
+
+@inline_kernel
+def wake_dissenters(ballot: Ballot, node: int, labels: Indices) -> None:
+    """Wake the listeners that lack a node's new label. The others have only more reason to keep theirs."""
+    if ballot.waking:
+        label = labels[node]
+        for arc in range(ballot.listeners.starts[node], ballot.listeners.stops[node]):
+            other = ballot.listeners.targets[arc]
+            ballot.awake[other if labels[other] != label else node] = True  # a branch would be mispredicted
+        ballot.awake[node] = False

@@ -20,6 +20,7 @@ from uql_engine.algorithms.community._voting import (
     Heard,
     LabelProperty,
     call_voters,
+    wake_dissenters,
     wake_listeners,
 )
 from uql_engine.algorithms.community._winner import winner
@@ -117,5 +118,8 @@ def _pass_on(
             relabelled += int(is_new)
             drift += abs(score - scores[node])
             new_labels[node], new_scores[node] = label, score
-            wake_listeners(ballot, node)
+            if delta:
+                wake_listeners(ballot, node)
+            else:  # as `lpa` does, so that the same nodes vote in each round
+                wake_dissenters(ballot, node, labels)
     return relabelled, drift

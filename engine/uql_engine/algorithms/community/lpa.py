@@ -20,6 +20,7 @@ from uql_engine.algorithms.community._voting import (
     Heard,
     LabelProperty,
     call_voters,
+    wake_dissenters,
     wake_listeners,
 )
 from uql_engine.algorithms.community._voting_in_parts import ElectionInParts
@@ -135,8 +136,7 @@ def _node_weights(graph: GraphView, column: pl.Series) -> Floats:
 def _keep_one(
     start: int, stop: int, ballot: Ballot, key: np.uint64, labels: Indices, new_labels: Indices, tally: Tally
 ) -> Changes:
-    links, listeners = ballot.links, ballot.listeners
-    relabelled = 0
+    links, relabelled = ballot.links, 0
     for position in range(start, call_voters(ballot, start, stop)):
         node = ballot.called[position]
         prefetch_links(links, ballot.called, position)
@@ -149,12 +149,7 @@ def _keep_one(
         if label != MISSING and label != labels[node]:
             new_labels[node] = label
             relabelled += 1
-            if not ballot.waking:
-                continue
-            for arc in range(listeners.starts[node], listeners.stops[node]):
-                other = listeners.targets[arc]  # if it holds the label, it has only more reason to keep it
-                ballot.awake[other if labels[other] != label else node] = True  # a branch would be mispredicted
-            ballot.awake[node] = False
+            wake_dissenters(ballot, node, labels)
     return relabelled, 0.0
 
 
