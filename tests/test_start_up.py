@@ -63,7 +63,7 @@ def test_a_small_job_makes_few_dataclasses():
     job = "import uql; db = uql.connect(); db.load_demo(); db.execute('algo(page_rank).params() as r return r')"
     made = "(each for each in gc.get_objects() if isinstance(each, type) and '__dataclass_fields__' in vars(each))"
     modules = output_of(f"import gc; {job}; print(*(each.__module__ for each in {made}))").split()
-    assert 0 < sum(module.startswith("uql") for module in modules) < 10
+    assert 0 < sum(module.startswith("uql") for module in modules) < 12
 
 
 def test_a_first_task_can_start_while_python_exits():

@@ -30,7 +30,7 @@ class Session:
         format: str = "table",
         max_rows: int = DEFAULT_MAX_ROWS,
     ) -> None:
-        self.db, self.messages, self.parameters = db, messages or Messages(), parameters or {}
+        self.db, self.messages, self.parameters = db, messages or Messages(), dict(parameters or {})
         self.format, self.max_rows = format, max_rows
         self.timing = self.interactive = False
         self._progress = ProgressDisplay(self.db)

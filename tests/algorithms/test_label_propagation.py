@@ -250,3 +250,12 @@ def test_borders_that_stall_in_ties_move_on_without_flooding(tier, graph, least)
         heard = Counter(labels[other] for other in shuffled[node])
         assert heard[labels[node]] == max(heard.values())
     assert answer.rows.rows() == run("hanp", sample).rows.rows() == run("lpa", sample, threads=1).rows.rows()
+
+
+def test_a_run_that_converged_gives_the_same_labels_with_more_rounds():
+    sample = Sample(1000, list(nx.watts_strogatz_graph(1000, 10, 0.02, seed=1).edges))
+    whole = run("lpa", sample)
+    for most in range(1, whole.stats["iterations"] + 1):
+        answer = run("lpa", sample, max_iterations=most)
+        assert answer.stats["converged"] == (most == whole.stats["iterations"])
+    assert answer.rows.equals(whole.rows)

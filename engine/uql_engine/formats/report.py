@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-from msgspec import Struct, field
 
 from uql_engine.arrays import Array
 from uql_engine.errors import DataError
@@ -17,7 +16,8 @@ _MOST_PRINTED = 5
 _LONGEST_SHOWN = 80
 
 
-class LoadReport(Struct):
+@dataclass
+class LoadReport:
     """`nodes` and `edges` count what the load added; `filled` the placeholders that it completed."""
 
     skips_bad_rows: bool = False

@@ -18,6 +18,7 @@ from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, sign
 
 _NEARLY = 0.75
 _SAMPLE_SIZE = 2048
+_STRIDE = 2_654_435_761  # a prime, so the sample does not follow the rows of a lattice
 _LEAST_TORN_SHARE = 0.03  # of the nodes
 _MOST_VOLUME_SHARE = 0.02  # groups of this size cost modularity as much
 _PASSES = 2  # over the links, after which no new wave of moves starts
@@ -37,7 +38,7 @@ def move_borders(links: Links, labels: Indices, awake: Mask) -> bool:
     The links must run both ways and have no weights, and the labels must be below the node count.
     """
     count, volume = len(labels), len(links.targets)
-    sample = np.arange(0, count, count // _SAMPLE_SIZE + 1, dtype=np.uint32)
+    sample = (np.arange(min(count, _SAMPLE_SIZE)) * _STRIDE % max(count, 1)).astype(np.uint32)
     if len(_torn(links, labels, sample)) <= _LEAST_TORN_SHARE * len(sample):
         return False
     wave, before, links_left = _torn(links, labels, arrays.indices(0, count)), labels.copy(), _PASSES * volume

@@ -128,7 +128,7 @@ class Election:
             changes = run_round(seed_key(self._seed + (rounds << 32)))
             relabelled, drift = np.reshape(changes, (-1, 2)).sum(axis=0)
             converged = bool(relabelled == 0 and drift <= most_drift)
-            if converged and may_move_borders and rounds < most_rounds:
+            if converged and may_move_borders:
                 may_move_borders, converged = False, not move_borders(self.ballot.links, state[0], self.ballot.awake)
             if converged and (drift == 0 or self._loop_num is None):
                 break
