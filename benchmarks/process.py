@@ -36,7 +36,7 @@ graph = nx.read_edgelist(sys.argv[1], create_using=nx.DiGraph)
 ranks = nx.pagerank(graph, tol=1e-8 / len(graph))
 print(*sorted(ranks, key=ranks.get, reverse=True)[:10])
 """
-JOBS = {"small": (2_500, "NetworkX", NETWORKX), "large": (10_000_000, "NetworKit", NETWORKIT)}
+JOBS = {"small": (2_500, 15, "NetworkX", NETWORKX), "large": (10_000_000, 3, "NetworKit", NETWORKIT)}
 
 
 def run(options):
@@ -46,23 +46,24 @@ def run(options):
     return all([_compare(*job, options) for job in jobs])  # noqa: C419
 
 
-def _compare(edge_count, peer, peer_program, options):
+def _compare(edge_count, turn_count, peer, peer_program, options):
     graph = generate("communities", max(nodes_for("communities", edge_count * options.scale), 100), options.seed)
     threads, agreed = str(options.threads), True
     with tempfile.TemporaryDirectory() as folder:
         edges = write_files(graph, Path(folder, "graph"), text_ids=False).edges
-        theirs, expected = _time(["-c", peer_program, edges], os.environ)
         commands = {
             "Python": ["-c", PYTHON, edges, threads],
             "command line": ["-m", "uql_repl", edges, "--format", "csv", "--threads", threads, "-c", STATEMENT],
         }
-        for interface, command in commands.items():
-            installed = _fresh_install(Path(folder, interface))
-            first, _ = _time(command, installed, most_runs=1)
-            ours, found = _time(command, installed)
-            agreed &= (same := found[-10:] == expected)
-            times = seconds(first), seconds(ours), peer, seconds(theirs), f"{theirs / ours:.1f}"
-            print_row(f"{len(graph.sources):,}", interface, *times, "agree" if same else "DIFFER")
+        runs = {name: partial(_time, commands[name], _fresh_install(Path(folder, name))) for name in commands}
+        runs[peer] = partial(_time, ["-c", peer_program, edges], os.environ)
+        turns = [{name: run() for name, run in runs.items()} for _ in range(turn_count)]  # so all meet the same noise
+    theirs, expected = min(turn[peer] for turn in turns)
+    for interface in commands:
+        (first, _), (ours, found) = turns[0][interface], min(turn[interface] for turn in turns)
+        agreed &= (same := found[-10:] == expected)
+        times = seconds(first), seconds(ours), peer, seconds(theirs), f"{theirs / ours:.2f}"
+        print_row(f"{len(graph.sources):,}", interface, *times, "agree" if same else "DIFFER")
     return agreed
 
 
@@ -76,7 +77,7 @@ def _fresh_install(folder):
     return os.environ | {"PYTHONPATH": str(folder), "PYTHONSAFEPATH": "1"}
 
 
-def _time(arguments, environment, most_runs=5):
+def _time(arguments, environment):
     command = partial(subprocess.run, [sys.executable, *arguments], env=environment, capture_output=True, check=True)
-    time, done = best_time(lambda: command, budget=4, most_runs=most_runs)
+    time, done = best_time(lambda: command, most_runs=1)
     return time, done.stdout.split()
