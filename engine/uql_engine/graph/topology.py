@@ -20,6 +20,7 @@ REVERSE: dict[Direction, Direction] = {"in": "out", "out": "in", "both": "both"}
 _NO_MASK: Mask = np.empty(0, np.bool_)
 _FEWEST_EDGES_PER_THREAD = 50_000
 _EDGES_AHEAD = 24
+_CACHED_ARCS = 100_000
 
 
 class Memo:
@@ -209,8 +210,9 @@ def _place_arcs(
     stored: Indices,
 ) -> None:
     cursors = cursors_by_slice[start // slice_size]
+    prefetch_stop = stop - 2 * _EDGES_AHEAD if len(stored) > _CACHED_ARCS else start
     for edge in range(start, stop):
-        if edge + 2 * _EDGES_AHEAD < stop:  # two cache misses an arc: its cursor, and then the place that it names
+        if edge < prefetch_stop:  # two cache misses an arc: its cursor, and then the place that it names
             prefetch(cursors, tails[edge + 2 * _EDGES_AHEAD])
             prefetch(stored, cursors[tails[edge + _EDGES_AHEAD]])
             if all_both_ways or len(both_ways):

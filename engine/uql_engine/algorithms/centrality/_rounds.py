@@ -63,8 +63,10 @@ def _finish(
     shares: Floats,
 ) -> tuple[float, float, float, float]:
     passed = total = change = largest = 0.0
+    is_large = len(shares) > _NODES_AHEAD
     for node in range(np.uint64(start), np.uint64(stop)):
-        prefetch_to_write(shares, node + _NODES_AHEAD)  # the other threads have read them
+        if is_large:
+            prefetch_to_write(shares, node + _NODES_AHEAD)  # the other threads have read them
         score = new[node] + entering * term_at(entry, node)
         moved = abs(score - old[node])
         new[node], shares[node] = score, score * term_at(gain, node)
