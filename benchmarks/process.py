@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -55,26 +56,31 @@ def _compare(edge_count, turn_count, peer, peer_program, options):
             "Python": ["-c", PYTHON, edges, threads],
             "command line": ["-m", "uql_repl", edges, "--format", "csv", "--threads", threads, "-c", STATEMENT],
         }
-        runs = {name: partial(_time, commands[name], _fresh_install(Path(folder, name))) for name in commands}
-        runs[peer] = partial(_time, ["-c", peer_program, edges], os.environ)
-        turns = [{name: run() for name, run in runs.items()} for _ in range(turn_count)]  # so all meet the same noise
-    theirs, expected = min(turn[peer] for turn in turns)
+        installed, runs = _install(Path(folder, "installed")), defaultdict(list)
+        for turn in range(turn_count):  # in turns, so that all meet the same noise
+            runs[peer].append(_time(["-c", peer_program, edges], os.environ))
+            for interface, command in commands.items():
+                fresh = shutil.copytree(installed, Path(folder, f"{interface} {turn}"))
+                environment = os.environ | {"PYTHONPATH": str(fresh), "PYTHONSAFEPATH": "1"}
+                for which in ("first", "later"):
+                    runs[interface, which].append(_time(command, environment))
+    theirs, expected = min(runs[peer])
     for interface in commands:
-        (first, _), (ours, found) = turns[0][interface], min(turn[interface] for turn in turns)
+        (first, _), (ours, found) = min(runs[interface, "first"]), min(runs[interface, "later"])
         agreed &= (same := found[-10:] == expected)
         times = seconds(first), seconds(ours), peer, seconds(theirs), f"{theirs / ours:.2f}"
         print_row(f"{len(graph.sources):,}", interface, *times, "agree" if same else "DIFFER")
     return agreed
 
 
-def _fresh_install(folder):
+def _install(folder):
     """Copy the packages as pip leaves them: with bytecode and the parser's tables, but with no compiled kernels."""
     for name in PACKAGES:
         source = importlib.util.find_spec(name).submodule_search_locations[0]
         shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     write_tables(folder / "uql_grammar")
     compileall.compile_dir(folder, quiet=1)
-    return os.environ | {"PYTHONPATH": str(folder), "PYTHONSAFEPATH": "1"}
+    return folder
 
 
 def _time(arguments, environment):
