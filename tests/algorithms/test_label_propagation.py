@@ -146,15 +146,18 @@ def streets(side):
     return Sample(len(grid), edges[np.random.default_rng(0).random(len(edges)) < 0.7].tolist())
 
 
+def check_labels_are_commonest(graph, labels):
+    for node in graph:
+        heard = Counter(labels[other] for other in graph[node])
+        assert heard[labels[node]] == max(heard.values())
+
+
 def test_sparse_graphs_start_in_patches_unless_labels_are_given(tier):
     sample = streets(60)
     answer, graph = run("lpa", sample), nx.Graph(sample.edges)
     assert answer.stats["modularity"] > 0.75 > 0.6 > run("lpa", sample, node_label_property="_uuid").stats["modularity"]
     assert answer.rows.rows() == run("hanp", sample).rows.rows()
-    labels = answer.rows["label_1"].to_list()
-    for node in graph:
-        heard = Counter(labels[other] for other in graph[node])
-        assert heard[labels[node]] == max(heard.values())
+    check_labels_are_commonest(graph, answer.rows["label_1"].to_list())
 
 
 @pytest.mark.parametrize(("count", "size"), [(2, 3), (2, 4), (300, 3), (300, 4), (300, 5)])
@@ -246,9 +249,7 @@ def test_borders_that_stall_in_ties_move_on_without_flooding(tier, graph, least)
     assert run("lpa", sample, node_label_property="_uuid").stats["modularity"] < least - 0.1
     assert max(map(len, groups)) < 0.1 * len(graph)
     assert answer.stats["converged"]
-    for node in shuffled:
-        heard = Counter(labels[other] for other in shuffled[node])
-        assert heard[labels[node]] == max(heard.values())
+    check_labels_are_commonest(shuffled, labels)
     assert answer.rows.rows() == run("hanp", sample).rows.rows() == run("lpa", sample, threads=1).rows.rows()
 
 

@@ -55,8 +55,9 @@ class Scene(Struct, frozen=True):
 
     def packed(self) -> Array:
         """Return the scene as bytes. They are part of the database's format."""
-        columns = {name: value for name, value in asdict(self).items() if isinstance(value, np.ndarray)}
-        rest = {name: value for name, value in asdict(self).items() if name not in columns}
+        fields = asdict(self)
+        columns = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+        rest = {name: value for name, value in fields.items() if name not in columns}
         buffer = io.BytesIO()
         buffer.write(json.dumps(rest | {"columns": list(columns)}, separators=(",", ":")).encode() + b"\n")
         for column in columns.values():

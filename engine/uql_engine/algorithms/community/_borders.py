@@ -7,12 +7,13 @@ groups are used up. That is done only after the votes: during them it would let 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from uql_engine import arrays
-from uql_engine.algorithms.community._tally import Links, Tally, count_floor, empty_tally, prefetch_links
+from uql_engine.algorithms.community._tally import Links, Tally, count_floor, prefetch_links, tally_by_thread
 from uql_engine.arrays import Array, Indices, Mask
 from uql_engine.runtime import inline_kernel, kernel, prefetch, run_ranges, signed, split_evenly
 
@@ -37,19 +38,20 @@ def move_borders(links: Links, labels: Indices, awake: Mask) -> bool:
 
     The links must run both ways and have no weights, and the labels must be below the node count.
     """
-    count, volume = len(labels), len(links.targets)
+    count, volume, tallies = len(labels), len(links.targets), tally_by_thread(len(labels), links)
     sample = (np.arange(min(count, _SAMPLE_SIZE)) * _STRIDE % max(count, 1)).astype(np.uint32)
-    if len(_torn(links, labels, sample)) <= _LEAST_TORN_SHARE * len(sample):
+    if len(_torn(links, labels, sample, tallies)) <= _LEAST_TORN_SHARE * len(sample):
         return False
-    wave, before, links_left = _torn(links, labels, arrays.indices(0, count)), labels.copy(), _PASSES * volume
+    wave = _torn(links, labels, arrays.indices(0, count), tallies)
+    before, links_left = labels.copy(), _PASSES * volume
     most_volume = max(_MOST_VOLUME_SHARE * volume, math.sqrt(volume))
     groups = _Groups(labels, np.bincount(labels, links.degrees, count), most_volume)
-    is_waiting, tally = np.zeros(count, np.bool_), empty_tally(count, links)
+    is_waiting = np.zeros(count, np.bool_)
     is_waiting[wave] = awake[wave] = True
     for _ in range(_MOST_WAVES):
         if not len(wave) or links_left <= 0:
             break
-        arguments = (wave, links, groups, is_waiting, tally)
+        arguments = (wave, links, groups, is_waiting, *tallies())
         found = run_ranges(_join_larger, split_evenly(len(wave), _RANGE_SIZE), *arguments, work=volume, serial=True)
         links_left -= sum(links_read for _, links_read in found)
         wave = np.concatenate([later for later, _ in found])
@@ -57,12 +59,9 @@ def move_borders(links: Links, labels: Indices, awake: Mask) -> bool:
     return not np.array_equal(labels, before)
 
 
-def _torn(links: Links, labels: Indices, nodes: Indices) -> Indices:
-    def scratch() -> tuple[Tally]:
-        return (empty_tally(len(labels), links),)
-
+def _torn(links: Links, labels: Indices, nodes: Indices, tallies: Callable[[], tuple[Tally]]) -> Indices:
     marks, bounds = np.empty(len(nodes), np.bool_), split_evenly(len(nodes), _RANGE_SIZE)
-    run_ranges(_mark_torn, bounds, nodes, links, labels, marks, scratch=scratch, work=len(links.targets))
+    run_ranges(_mark_torn, bounds, nodes, links, labels, marks, scratch=tallies, work=len(links.targets))
     return nodes[marks]
 
 
